@@ -1,0 +1,10 @@
+# One library for each stage, in the order in which a program passes through them.
+settle_library(settle_expr expr settle_dsl)
+settle_library(settle_derive derive settle_expr)
+settle_library(settle_graph graph settle_derive settle_runtime)
+settle_library(settle_interpret interpret settle_expr settle_runtime)
+settle_library(settle_passes passes settle_expr)
+settle_library(settle_loops loops settle_runtime)
+settle_library(settle_schedule schedule settle_expr settle_loops)
+add_subdirectory(backend)
+settle_library(settle_driver driver settle_graph settle_passes settle_schedule settle_backend)

@@ -1,0 +1,1 @@
+settle_library(settle_backend . settle_loops)

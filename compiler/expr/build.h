@@ -1,0 +1,73 @@
+// Makes nodes. Every function simplifies as it builds (see simplify.cpp), so no unsimplified node exists.
+#pragma once
+
+#include <span>
+
+#include "compiler/expr/context.h"
+
+namespace settle::ir {
+
+// Indices.
+Index index(Context& context, int64_t value);
+Index axis(Context& context, int position, int64_t extent);
+std::vector<Index> axes(Context& context, const Shape& extents, int first_position = 0);
+Index counter(Context& context, int depth);
+Index lookup(Array table, std::vector<Index> subscripts, int64_t bound);
+Index quotient(Index a, int64_t divisor);
+Index remainder(Index a, int64_t divisor);
+Index shuffle(Array key, int64_t stream, Index position, Index step, int64_t size);
+Index operator+(Index a, Index b);
+Index operator+(Index a, int64_t b);
+Index operator*(int64_t a, Index b);
+// The row-major position of an element.
+Index flat_index(Context& context, const Shape& shape, std::span<const Index> subscripts);
+
+// Scalars.
+Expr constant(Context& context, double value);
+Expr value_of(Index index);
+Expr read(Array array, std::vector<Index> subscripts);
+Expr read(Array array);  // at axes 0, 1, ...
+Expr add(Context& context, std::span<const Expr> terms);
+Expr multiply(Context& context, std::span<const Expr> factors);
+Expr power(Expr base, Rational exponent);
+// Any Op from Pow to Where, and the two on pairs.
+Expr apply(Op op, std::vector<Expr> operands);
+Expr where(Expr condition, Expr then, Expr otherwise);
+Expr uniform(Array key, int64_t stream, Index element, Index step);
+
+Expr operator+(Expr a, Expr b);
+Expr operator-(Expr a, Expr b);
+Expr operator*(Expr a, Expr b);
+Expr operator/(Expr a, Expr b);
+Expr operator-(Expr a);
+Expr operator+(Expr a, double b);
+Expr operator-(double a, Expr b);
+Expr operator*(double a, Expr b);
+
+// The reduction of `body` over some Axis indices, as an expression in its other axes. A sum is split into its
+// terms, and factors that it does not range over are moved out of it.
+Expr reduce(Reducer reducer, std::span<const Index> over, Expr body);
+inline Expr sum(std::span<const Index> over, Expr body) { return reduce(Reducer::Sum, over, body); }
+// The same, over the batch too.
+Expr batch_sum(std::span<const Index> over, Expr body);
+// An expression in axes(shape): at each element, the sum of `body` over the points of `domain` (Axis indices)
+// whose `target` is that element. It is a plain sum where the targets are distinct axes, else a Scatter.
+Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const Index> domain, Expr body,
+             bool over_batch = false);
+
+// Arrays.
+Array variable(Context& context, std::string name, Role role, Shape shape, bool per_sample);
+Array constant_array(Context& context, Shape shape, std::vector<double> data);
+Array map(Shape shape, Expr body);  // map(a->shape, read(a)) is a
+Array filled(Context& context, Shape shape, double value);
+Array carried(Context& context, int depth, int slot, Shape shape);
+Loop loop(int depth, Expr trips, std::vector<Carry> carries, int active = -1);
+Array result(Loop loop, int slot);
+
+// The same node with other children.
+Expr with_operands(Expr e, std::vector<Expr> operands);
+// The value of `op`, from Pow to Where or on pairs, for plain numbers.
+double fold(Op op, std::span<const double> operands);
+double fold_power(double base, Rational exponent);
+
+}  // namespace settle::ir

@@ -1,0 +1,27 @@
+find_package(doctest REQUIRED)
+
+add_library(settle_test_main STATIC support/main.cpp)
+target_link_libraries(settle_test_main PUBLIC doctest::doctest)
+target_compile_definitions(settle_test_main PUBLIC SETTLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# settle_tests(FOLDER LIBRARY...) makes the doctest program test_FOLDER.
+function(settle_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE settle_test_main ${ARGN})
+  # The time goes into building tests, not into running their own code.
+  target_compile_options(test_${folder} PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
+
+settle_tests(runtime settle_runtime)
+settle_tests(data settle_data)
+settle_tests(train settle_train)
+settle_tests(dsl settle_dsl)
+settle_tests(derive settle_derive settle_interpret)
+settle_tests(backend settle_backend)
+settle_tests(compiler settle_api)
+settle_tests(api settle_api)

@@ -1,0 +1,1 @@
+settle_library(settle_api api settle_driver settle_train settle_interpret)
