@@ -1,0 +1,23 @@
+// Whole files in and out.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/data/error.h"
+
+namespace settle::data {
+
+// Throws DataError.
+std::string read_file(const std::filesystem::path& path);
+
+// Writes a temporary file beside `path`, flushes it to the disk and renames it. Whatever happens, `path`
+// holds either all of its old contents or all of the new. Throws DataError.
+void write_file_atomically(const std::filesystem::path& path, std::string_view contents);
+
+// The same, for contents that lie in several pieces.
+void write_file_atomically(const std::filesystem::path& path, std::span<const std::string_view> pieces);
+
+}  // namespace settle::data
