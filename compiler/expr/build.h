@@ -59,10 +59,20 @@ Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const 
 Array variable(Context& context, std::string name, Role role, Shape shape, bool per_sample);
 Array constant_array(Context& context, Shape shape, std::vector<double> data);
 Array map(Shape shape, Expr body);  // map(a->shape, read(a)) is a
+// The same value, read from a map of its own over the axes that it names.
+Expr enclose(Expr e);
 Array filled(Context& context, Shape shape, double value);
 Array carried(Context& context, int depth, int slot, Shape shape);
 Loop loop(int depth, Expr trips, std::vector<Carry> carries, int active = -1);
 Array result(Loop loop, int slot);
+Array carried(Loop loop, int slot);
+
+// `e` as a number times the rest, which is null for a Constant. 2a - 2b gives 2 and a - b.
+std::pair<double, Expr> split_content(Expr e);
+// The operands of a product; anything else is its own one factor.
+std::vector<Expr> factors_of(Expr e);
+// Whether `e` is a comparison or a logical operation.
+bool is_truth(Expr e);
 
 // The same node with other children.
 Expr with_operands(Expr e, std::vector<Expr> operands);

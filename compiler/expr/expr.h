@@ -123,8 +123,9 @@ enum class ArrayKind {
   Variable,  // given from outside, by name
   Constant,  // data
   Map,       // [axes...] = body
-  Reduce,    // [first axes...] = reducer of body over the other axes of domain, and over the batch if over_batch
-  Scatter,   // zero, then [target...] += body for all of domain, and all of the batch if over_batch
+  Reduce,    // [first axes...] = reducer of body over the other axes of domain, and over the batch if
+             // over_batch
+  Scatter,   // zero, then [target...] += body for all of domain, each axis of which is in a target
   Carried,   // the current value of carry `slot` of the enclosing loop at `depth`
   Result,    // the last value of carry `slot` of `loop`
 };
@@ -163,7 +164,7 @@ struct Carry {
 // Replaces every carry by its `next`, all at once, `trips` times.
 struct LoopNode : Node {
   int depth = 0;
-  Expr trips;  // a Constant, or a Read of a setting
+  Expr trips;  // in constants and settings alone
   std::vector<Carry> carries;
   // If not -1, a scalar carry that is 0 once a sample is done. The body must then leave the sample's results
   // as they are, so a back end is free to go on with that sample or not.
@@ -184,7 +185,9 @@ struct Graph {
 int64_t element_count(const Shape& shape);
 inline bool is_constant(Expr e, double value) { return e->op == Op::Constant && e->value == value; }
 inline bool is_constant(Index i) { return i->op == IndexOp::Affine && i->operands.empty(); }
-inline AxisSet first_axes(size_t count) { return count >= kMaxAxes ? ~AxisSet{0} : (AxisSet{1} << count) - 1; }
+inline AxisSet first_axes(size_t count) {
+  return count >= kMaxAxes ? ~AxisSet{0} : (AxisSet{1} << count) - 1;
+}
 
 }  // namespace settle::ir
 

@@ -39,7 +39,8 @@ class Rewriter {
 // themselves rewritten. One Substitution can be applied to many nodes.
 class Substitution : public Rewriter {
  public:
-  explicit Substitution(std::unordered_map<Array, Array> arrays, std::unordered_map<Index, Index> counters = {});
+  explicit Substitution(std::unordered_map<Array, Array> arrays,
+                        std::unordered_map<Index, Index> counters = {});
 
  private:
   bool enters(const Node& node) const override;
@@ -57,6 +58,9 @@ class Substitution : public Rewriter {
 // Replaces the axis at each position by replacements[position], where that exists and is not null.
 Expr substitute_axes(Expr e, std::span<const Index> replacements);
 Index substitute_axes(Index index, std::span<const Index> replacements);
+
+// The axes that a Reduce ranges over.
+std::vector<Index> reduced_axes(Array array);
 
 // What a Map, Reduce or Scatter would be with another body, as an expression in axes(array->shape).
 Expr with_body(Array array, Expr body);
