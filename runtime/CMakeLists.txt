@@ -5,5 +5,12 @@ target_include_directories(settle_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRE
                                                  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(settle_runtime PRIVATE OpenMP::OpenMP_C)
 
-settle_library(settle_data data)
+find_package(ZLIB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+# Debian ships no usable CMake package for these two.
+find_library(SETTLE_LIBZIP zip REQUIRED)
+find_library(SETTLE_LIBCSV csv REQUIRED)
+settle_library(settle_data data ZLIB::ZLIB nlohmann_json::nlohmann_json ${SETTLE_LIBZIP} ${SETTLE_LIBCSV})
+# Its loops visit every pixel of a data set, which takes seconds without optimisation.
+set_source_files_properties(data/formats/elements.cpp PROPERTIES COMPILE_OPTIONS -O2)
 settle_library(settle_train train settle_data settle_runtime)
