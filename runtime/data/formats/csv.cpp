@@ -1,6 +1,7 @@
 #include "runtime/data/formats/csv.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "runtime/data/formats/csv_numbers.h"
@@ -122,10 +123,11 @@ std::vector<size_t> find_columns(const Cells& header, const InputSpec& input,
   return columns;
 }
 
+bool is_filled(const std::string& cell) { return !cell.empty(); }
+
 // Cells up to the last that holds something, since some programs end each row with a delimiter.
 size_t used_width(const Cells& cells) {
-  return cells.rend() -
-         std::find_if(cells.rbegin(), cells.rend(), [](const auto& cell) { return !cell.empty(); });
+  return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), is_filled);
 }
 
 void read_sample(const CsvRows& rows, const Cells& header, CsvNumbers& numbers, std::vector<Field>& fields) {
@@ -142,6 +144,14 @@ void read_sample(const CsvRows& rows, const Cells& header, CsvNumbers& numbers, 
       }
     }
   }
+}
+
+// Whether a row starts as a spreadsheet's row of totals does. Such a row would pass for a sample.
+bool looks_like_summary(const Cells& cells) {
+  constexpr std::array kWords{"total", "totals", "grand total", "sum", "average", "mean"};
+  std::string first = lower_case(*std::find_if(cells.begin(), cells.end(), is_filled));
+  if (first.ends_with(':')) first.pop_back();
+  return std::find(kWords.begin(), kWords.end(), first) != kWords.end();
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {
@@ -168,9 +178,15 @@ void read_samples(std::string_view text, const std::vector<InputSpec>& inputs, T
 
   rows.be_strict();
   CsvNumbers numbers;
+  bool ends_in_summary = false;
   while (rows.next()) {
     read_sample(rows, header, numbers, fields);
     table.text_rows.push_back(rows.line());
+    ends_in_summary = looks_like_summary(rows.cells());
+  }
+  if (ends_in_summary) {
+    fail("row {} looks like a summary of the others; remove it, or rename it if it is a sample",
+         table.text_rows.back());
   }
   if (table.text_rows.empty()) fail("no samples follow the header in row {}", place.line);
   numbers.require_unambiguous(place.delimiter);
