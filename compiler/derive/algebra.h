@@ -20,18 +20,27 @@ inline bool has_body(ir::Array array) { return static_cast<bool>(array->body); }
 
 // The axes that the body of such an array may name.
 inline std::vector<ir::Index> domain_axes(ir::Array array) {
-  return ir::axes(*array->context, array->kind == ir::ArrayKind::Map ? array->shape : array->domain);
+  return ir::axes(*array->context, array->domain);
 }
 
-struct Scaled {
-  double factor;
-  ir::Expr rest;
-};
-
-// Takes out the number that all the terms of `e` share, so that it can cancel against others.
-Scaled split_factor(ir::Expr e);
+inline bool is_maximum(ir::Array array) {
+  return array->kind == ir::ArrayKind::Reduce && array->reducer == ir::Reducer::Max;
+}
 
 // `value` where `guard` holds, and exactly 0 elsewhere. A null guard always holds.
-ir::Expr guarded(ir::Expr guard, ir::Expr value);
+inline ir::Expr guarded(ir::Expr guard, ir::Expr value) {
+  return guard ? ir::where(guard, value, zero_like(value)) : value;
+}
+
+// What a read of an array would give if the array had another body.
+inline ir::Expr read_with_body(ir::Expr read, ir::Expr body) {
+  return ir::substitute_axes(ir::with_body(read->array, body), read->indices);
+}
+
+// Keeps an expression in an array of its own, with its numerical factor outside, where that can cancel.
+inline ir::Expr stored(const ir::Shape& shape, ir::Expr e) {
+  const auto [factor, rest] = ir::split_content(e);
+  return rest ? factor * ir::read(ir::map(shape, rest)) : e;
+}
 
 }  // namespace settle::derive

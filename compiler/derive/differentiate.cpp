@@ -43,18 +43,9 @@ class Dependence {
   std::vector<Array> between_;
 };
 
-bool is_maximum(Array array) {
-  return array->kind == ir::ArrayKind::Reduce && array->reducer == ir::Reducer::Max;
-}
-
-std::vector<ir::Index> reduced_axes(Array array) {
-  std::vector<ir::Index> all = domain_axes(array);
-  return {all.begin() + std::ssize(array->shape), all.end()};
-}
-
 // Whether the body of a Max reduction reaches the maximum, and the number of points at which it does.
 Expr wins(Array maximum) { return ir::apply(Op::Equal, {maximum->body, ir::read(maximum)}); }
-Expr winners(Array maximum) { return ir::sum(reduced_axes(maximum), wins(maximum)); }
+Expr winners(Array maximum) { return ir::sum(ir::reduced_axes(maximum), wins(maximum)); }
 
 Expr both(Expr a, Expr b) { return a && b ? ir::apply(Op::And, {a, b}) : a ? a : b; }
 
@@ -115,17 +106,14 @@ class ReverseMode {
  private:
   // The adjoint of an array's body, at each point of its domain.
   Adjoint body_adjoint(Array array) const {
-    auto [factor, element] = split_factor(adjoint(array));
-    if (is_maximum(array)) element = element / winners(array);
-    if (element->op != Op::Constant && element->op != Op::Read)
-      element = ir::read(ir::map(array->shape, element));
+    Expr element = stored(array->shape, is_maximum(array) ? adjoint(array) / winners(array) : adjoint(array));
     if (array->kind == ir::ArrayKind::Scatter) element = ir::substitute_axes(element, array->target);
 
     Expr guard = is_maximum(array) ? wins(array) : Expr{};
     if (masked_.contains(array) && !has_finite_slopes(array)) {
       guard = both(guard, ir::apply(Op::NotEqual, {element, zero_like(element)}));
     }
-    return {guard, factor * element};
+    return {guard, element};
   }
 
   void pull_back(Expr body, Adjoint seed, std::span<const ir::Index> domain, bool masked) {
@@ -162,17 +150,18 @@ class ForwardMode {
     for (size_t k = 0; k < variables.size(); ++k) arrays_[variables[k]] = tangents[k];
   }
 
+  explicit ForwardMode(Expr node) : exprs_{{node, ir::constant(*node->context, 1)}} {}
+
   Array tangent(Array array) {
     if (auto found = arrays_.find(array); found != arrays_.end()) return found->second;
     Expr body = has_body(array) && !array->over_batch ? tangent(array->body) : Expr{};
     if (body) {
-      body = is_maximum(array) ? ir::sum(reduced_axes(array), guarded(wins(array), body)) / winners(array)
+      body = is_maximum(array) ? ir::sum(ir::reduced_axes(array), guarded(wins(array), body)) / winners(array)
                                : ir::with_body(array, body);
     }
     return arrays_[array] = to_array(array->shape, body);
   }
 
- private:
   Expr tangent(Expr e) {
     if (auto found = exprs_.find(e); found != exprs_.end()) return found->second;
     Expr total;
@@ -187,6 +176,7 @@ class ForwardMode {
     return exprs_[e] = total;
   }
 
+ private:
   std::unordered_map<Array, Array> arrays_;
   std::unordered_map<Expr, Expr> exprs_;
 };
@@ -214,5 +204,7 @@ std::vector<Array> jvp(std::span<const Array> outputs, std::span<const Array> va
   for (Array output : outputs) result.push_back(forward.tangent(output));
   return result;
 }
+
+Expr derivative(Expr e, Expr element) { return ForwardMode(element).tangent(e); }
 
 }  // namespace settle::derive

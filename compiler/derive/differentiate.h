@@ -23,4 +23,7 @@ std::vector<ir::Expr> gradient(ir::Expr scalar, std::span<const ir::Array> with_
 std::vector<ir::Array> jvp(std::span<const ir::Array> outputs, std::span<const ir::Array> variables,
                            std::span<const ir::Array> tangents);
 
+// The derivative of `e` by one of its reads, on which no array that it reads may depend.
+ir::Expr derivative(ir::Expr e, ir::Expr element);
+
 }  // namespace settle::derive

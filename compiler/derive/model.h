@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,19 +14,36 @@ namespace settle::derive {
 
 struct Unit {
   ir::Array variable;  // of Role::Unit, under the user's name
-  int partner = -1;    // its place in Model::units, if it is paired
-  bool added = false;  // a feedback array that the compiler added, named like z'
-  ir::Rational degree;
-  // (T x) for this array = own_weight * itself + partner_weight * its partner.
-  double own_weight = 0;
-  double partner_weight = 0;
+  int partner = -1;    // its place in Model::units, if it is declared in a pair or is added
+  bool added = false;  // a feedback array that the compiler added, named like z'. These come last
 };
 
 // What a phase does with one unit array. Each array here is in terms of the variables and counter(0).
 struct UnitRule {
-  ir::Array next;      // F. Null where nothing drives the array in this phase, so that it keeps its value
+  ir::Array next;   // F. Null where the array is clamped, or nothing drives it, so that it keeps its value
+  ir::Array clamp;  // if not null, the value that it is held at
+  ir::Array
+      applied;  // for `run --apply`: F before clamps replace units, else the clamp, else the array itself
   bool sampled = false;
-  ir::Array clamp;     // if not null, the value that it is held at. `next` is then for `run --apply` alone
+  std::vector<ir::Array> draw_arguments;  // of the distribution, if it is sampled
+};
+
+// One array's row of T: (T x) for it = own_weight * itself + partner_weight * its partner.
+struct Pairing {
+  int partner = -1;
+  double own_weight = 0;
+  double partner_weight = 0;
+  ir::Rational degree;  // λ
+};
+
+// A row of the table that turns errors into potentials.
+enum class ErrorForm { Homogeneous, DegreeOne, Logarithmic, Quadrature, Held };
+
+// How the terms of one `error` statement were solved.
+struct ErrorNote {
+  dsl::Span span;
+  std::set<ErrorForm> forms;
+  std::set<ir::Rational> degrees;  // of the Homogeneous terms
 };
 
 struct Start {
@@ -61,6 +79,12 @@ struct Phase {
   std::vector<ir::Array> input_gradients;
   Exactness exactness = Exactness::None;
   std::vector<Report> reports;
+
+  // These are set only where the intrinsic gradient equation holds: see equation.h.
+  std::vector<Pairing> pairings;  // follows Model::units. The row of a clamped or undriven array is 0
+  ir::Rational slack{1};
+  ir::Array potential;  // g + g_E, less the constant that a held error adds
+  std::vector<ErrorNote> errors;
 };
 
 struct Model {
@@ -68,9 +92,11 @@ struct Model {
   std::shared_ptr<ir::Context> context;
   std::vector<ir::Array> parameters;  // variables, in the order of their declarations
   std::vector<ir::Array> inputs;
+  std::vector<ir::Array> tables;
   std::vector<Unit> units;
   std::vector<Phase> phases;
-  ir::Array key;  // the input named random/key, of shape [2], that every draw reads
+  ir::Array key;                          // the input named random/key, of shape [2], that every draw reads
+  std::vector<dsl::Diagnostic> warnings;  // beyond those of the program
 };
 
 }  // namespace settle::derive
