@@ -1,1 +1,23 @@
+# The only folder that sees LLVM. Its archives are linked in, because loading the shared library takes longer
+# than most commands do, and because two shared copies of LLVM in one Python process clash.
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+find_package(Threads REQUIRED)
+llvm_map_components_to_libnames(llvm_libraries orcjit scalaropts x86codegen aarch64codegen)
+
 settle_library(settle_backend . settle_loops)
+target_include_directories(settle_backend SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(settle_backend PRIVATE ${llvm_libraries} Threads::Threads)
+target_link_options(settle_backend INTERFACE LINKER:--gc-sections LINKER:--as-needed LINKER:--exclude-libs,ALL)
+# LLVM's headers take far longer to compile than this code does, so read them once.
+set_target_properties(settle_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# The object cache must not serve code from another version of the back end.
+file(GLOB inputs CONFIGURE_DEPENDS *.h *.cpp ../loops/*.h ../loops/*.cpp ${PROJECT_SOURCE_DIR}/runtime/core/*.h)
+add_custom_command(
+  OUTPUT backend_digest.h
+  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${inputs}" -DMACRO=SETTLE_BACKEND_DIGEST -DOUTPUT=backend_digest.h
+          -P ${PROJECT_SOURCE_DIR}/cmake/WriteDigest.cmake
+  DEPENDS ${inputs}
+  VERBATIM)
+target_sources(settle_backend PRIVATE backend_digest.h)
+target_include_directories(settle_backend PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -168,6 +168,20 @@ std::string structure_key(const Function& function) {
   return key;
 }
 
+std::string structure_key(const Module& module) {
+  std::string key =
+      fmt::format("{} {} {} {} {} {}\n", module.real_bytes, module.row_multiple, module.tile_rows,
+                  module.shared_bytes, module.row_bytes, module.scratch_bytes);
+  for (const ExternalArray& array : module.arrays)
+    key += fmt::format("a{} {}\n", array.name.size(), print(array));
+  for (const auto& constant : module.constants) key += fmt::format("c{}\n", fmt::join(constant, " "));
+  for (const Task& task : module.tasks) {
+    key += fmt::format("t{} {} {} {}\n", task.function, task.items, static_cast<int>(task.part), task.stage);
+  }
+  for (const Function& function : module.functions) key += "f" + structure_key(function);
+  return key;
+}
+
 int64_t instruction_count(const Function& function) { return count_instructions(function.body); }
 
 }  // namespace settle::loops

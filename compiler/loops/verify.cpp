@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -59,7 +60,8 @@ class FunctionVerifier {
   void define(Value value, Type type, bool is_variable) {
     require(is_place_in(value, values_) && values_[value].type.kind == Kind::None,
             "a value needs a number of its own");
-    require(type.kind != Kind::None && type.lanes >= 1, "a value needs a type");
+    require(type.kind != Kind::None, "a value needs a type");
+    require(std::has_single_bit(static_cast<unsigned>(type.lanes)), "lanes must be a power of two");
     require(type.lanes == 1 || type.kind < Kind::Pointer, "an address must be a scalar");
     values_[value] = {type, true, is_variable};
   }
