@@ -25,3 +25,8 @@ settle_tests(derive settle_derive settle_interpret)
 settle_tests(backend settle_backend)
 settle_tests(compiler settle_api)
 settle_tests(api settle_api)
+
+# Built only on request, in a build whose flags ask for coverage and sanitizers: see docs/data.md.
+add_executable(data_fuzzer EXCLUDE_FROM_ALL fuzz/data_fuzzer.cpp)
+target_link_libraries(data_fuzzer PRIVATE settle_data)
+target_link_options(data_fuzzer PRIVATE -fsanitize=fuzzer)

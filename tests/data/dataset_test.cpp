@@ -1,6 +1,7 @@
 // IDX folders, the built-in data, and binding arrays to inputs.
 #include "runtime/data/dataset.h"
 
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include "runtime/data/file.h"
@@ -48,7 +49,7 @@ TEST_CASE("IDX files are found under their usual names and folders") {
        {Layout{"", "-", ""}, {"", ".", ".gz"}, {"raw/", ".", ""}, {"FashionMNIST/raw/", "-", ".gz"}}) {
     const Scratch scratch;
     const auto write = [&](const std::string& stem, const std::string& kind, const std::string& bytes) {
-      scratch.write(layout.folder + stem + layout.separator + kind + layout.suffix,
+      scratch.write(fmt::format("{}{}{}{}{}", layout.folder, stem, layout.separator, kind, layout.suffix),
                     layout.suffix.empty() ? bytes : gzipped(bytes));
     };
     write("train-images", "idx3-ubyte", three_images());

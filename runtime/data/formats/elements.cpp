@@ -64,11 +64,11 @@ size_t width_of(Element element) {
 }
 
 template <typename Stored, typename Real>
-void decode_into(std::span<Real> values, const char* bytes, bool big_endian, double divisor) {
+void decode_into(std::span<Real> values, std::string_view bytes, bool big_endian, double divisor) {
   for (Real& value : values) {
     std::array<char, sizeof(Stored)> raw;
     std::memcpy(raw.data(), bytes, raw.size());
-    bytes += raw.size();
+    bytes.remove_prefix(raw.size());
     if (big_endian) std::reverse(raw.begin(), raw.end());
     value = static_cast<Real>(static_cast<double>(std::bit_cast<Stored>(raw)) / divisor);
   }
@@ -97,7 +97,7 @@ Tensor decode_elements(std::string_view bytes, Encoding encoding, const Shape& s
   Tensor result(shape, type);
   visit_stored_type(encoding.element, [&](auto stored) {
     visit_elements(result, [&](auto values) {
-      decode_into<decltype(stored)>(values, bytes.data(), encoding.big_endian, divisor);
+      decode_into<decltype(stored)>(values, bytes, encoding.big_endian, divisor);
     });
   });
   return result;
