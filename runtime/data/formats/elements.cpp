@@ -64,11 +64,11 @@ size_t width_of(Element element) {
 }
 
 template <typename Stored, typename Real>
-void decode_into(std::span<Real> values, std::string_view bytes, bool big_endian, double divisor) {
+void decode_into(std::span<Real> values, std::span<const char> bytes, bool big_endian, double divisor) {
   for (Real& value : values) {
     std::array<char, sizeof(Stored)> raw;
     std::memcpy(raw.data(), bytes.data(), raw.size());
-    bytes.remove_prefix(raw.size());
+    bytes = bytes.subspan(raw.size());
     if (big_endian) std::reverse(raw.begin(), raw.end());
     value = static_cast<Real>(static_cast<double>(std::bit_cast<Stored>(raw)) / divisor);
   }
