@@ -1,6 +1,9 @@
 #include "compiler/backend/codegen.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -30,6 +33,29 @@ void add_clean_up_passes(llvm::legacy::PassManager& passes, const llvm::TargetMa
   passes.add(llvm::createCFGSimplificationPass());
 }
 
+// As TargetMachine::addPassesToEmitFile, but it keeps the order of our instructions. The two passes that
+// would change it take a sixth of the time, and make a full register tile spill.
+void add_code_generator(llvm::legacy::PassManager& passes, llvm::LLVMTargetMachine& machine, Output output,
+                        llvm::raw_pwrite_stream& stream) {
+  llvm::TargetPassConfig* config = machine.createPassConfig(passes);
+  auto* machine_code = new llvm::MachineModuleInfoWrapperPass(&machine);
+  passes.add(config);
+  passes.add(machine_code);
+  config->setDisableVerify(true);
+  config->disablePass(&llvm::MachineSchedulerID);
+  config->disablePass(&llvm::MachineCombinerID);
+  const bool lacks_selector = config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  const auto type =
+      output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+  if (lacks_selector ||
+      machine.addAsmPrinter(passes, stream, nullptr, type, machine_code->getMMI().getContext())) {
+    throw std::logic_error("back end: LLVM cannot write code for " + machine.getTargetTriple().str());
+  }
+  passes.add(llvm::createFreeMachineFunctionPass());
+}
+
 void require_valid(const llvm::Module& module) {
   std::string faults;
   llvm::raw_string_ostream stream(faults);
@@ -52,11 +78,8 @@ std::string generate(const std::vector<Export>& exports, const Share* share, con
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
   add_clean_up_passes(passes, *machine);
-  const auto file_type =
-      output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-  if (output != Output::Ir && machine->addPassesToEmitFile(passes, stream, nullptr, file_type)) {
-    throw std::logic_error("back end: LLVM cannot write code for " + target.triple);
-  }
+  if (output != Output::Ir)
+    add_code_generator(passes, static_cast<llvm::LLVMTargetMachine&>(*machine), output, stream);
   passes.run(module);
   if (output == Output::Ir) module.print(stream, nullptr);
   return std::string(bytes);

@@ -1,4 +1,5 @@
 #include <omp.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "settle_runtime.h"
@@ -12,7 +13,8 @@ enum { kAlignment = 128 };
 static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
 
-/* Decaying units reach denormals, which are slow. The mode belongs to the thread, so each call restores it. */
+/* Decaying units reach denormals, which are slow. The mode belongs to the thread, so each call restores it.
+ */
 #if defined(__x86_64__)
 static uint64_t float_mode(void) { return _mm_getcsr(); }
 static void set_float_mode(uint64_t mode) { _mm_setcsr((unsigned)mode); }
@@ -44,7 +46,9 @@ static int64_t shared_bytes(const settle_kernel* kernel, int64_t batch) {
   return round_up(kernel->shared_bytes + kernel->row_bytes * round_up(batch, SETTLE_ROW_PADDING), kAlignment);
 }
 
-static int64_t scratch_bytes(const settle_kernel* kernel) { return round_up(kernel->scratch_bytes, kAlignment); }
+static int64_t scratch_bytes(const settle_kernel* kernel) {
+  return round_up(kernel->scratch_bytes, kAlignment);
+}
 
 /* Tiles are as large as the kernel allows, but enough to give each thread an equal share. */
 static int64_t tile_count(const Call* call, int tasks_in_stage, int threads) {
@@ -63,12 +67,15 @@ static void run_stage(const Call* call, const settle_task* tasks, int task_count
     const int64_t grain = task->items ? 1 : kernel->row_multiple;
     const int64_t total = task->items ? task->items : call->batch;
     const int64_t blocks = divide_up(total, grain);
-    const int64_t pieces = !task->items ? tile_count(call, task_count, threads) : total < threads ? total : threads;
+    const int64_t pieces = !task->items      ? tile_count(call, task_count, threads)
+                           : total < threads ? total
+                                             : threads;
     for (int64_t piece = 0; piece < pieces; ++piece) {
       if (turn++ % threads != thread) continue;
       const int64_t first = blocks * piece / pieces * grain;
       const int64_t end = blocks * (piece + 1) / pieces * grain;
-      task->function(call->arrays, call->shared, scratch, call->batch, first, (end < total ? end : total) - first);
+      task->function(call->arrays, call->shared, scratch, call->batch, first,
+                     (end < total ? end : total) - first);
     }
   }
 }
@@ -101,9 +108,18 @@ static int has_parallel_work(const Call* call) {
   for (int t = 0; t < kernel->task_count; ++t) {
     const settle_task* task = kernel->tasks + t;
     if (!(task->part & call->parts)) continue;
-    if (task->items ? task->items > 1 : call->batch > kernel->row_multiple || stage_size(kernel, t) > 1) return 1;
+    if (task->items ? task->items > 1 : call->batch > kernel->row_multiple || stage_size(kernel, t) > 1)
+      return 1;
   }
   return 0;
+}
+
+/* A forked child has none of its parent's workers, and libgomp would wait for them for ever. So they end
+ * before a fork, and each process starts new ones when it next needs them. This is set up on loading, as
+ * another library may have started the workers. */
+static void end_workers(void) { omp_pause_resource_all(omp_pause_soft); }
+__attribute__((constructor)) static void end_workers_before_forks(void) {
+  pthread_atfork(end_workers, NULL, NULL);
 }
 
 int settle_default_threads(void) { return omp_get_max_threads(); }

@@ -81,7 +81,8 @@ size_t settle_workspace_bytes(const settle_kernel* kernel, int64_t batch, int th
 
 /* Runs `parts` of a kernel. `arrays` follows kernel->arrays. The parts of one call share a workspace, of any
  * alignment and contents; what SETTLE_PREPARE leaves in it holds for any batch. The result does not depend on
- * `threads`. Allocates nothing, and is re-entrant. Returns 0, or -1 for a bad version, batch or thread count. */
+ * `threads`. Allocates nothing, is re-entrant, and works after a fork. Returns 0, or -1 for a bad version,
+ * batch or thread count. */
 int settle_run(const settle_kernel* kernel, void* const* arrays, int64_t batch, void* workspace, int threads,
                int parts);
 
@@ -90,8 +91,8 @@ int settle_find_array(const settle_kernel* kernel, const char* name);
 
 const char* settle_status_name(int status);
 
-/* Random numbers are functions of a key and a counter (Threefry-2x32, 13 rounds), so they do not depend on the
- * order of the work. A key is two numbers below 2^24, which either real type holds exactly. */
+/* Random numbers are functions of a key and a counter (Threefry-2x32, 13 rounds), so they do not depend on
+ * the order of the work. A key is two numbers below 2^24, which either real type holds exactly. */
 void settle_random_key(uint64_t seed, uint64_t update, uint64_t sample, uint32_t key[2]);
 
 /* Uniform on (0, 1): (the top 23 bits of the first word + 1/2) / 2^23. The low byte of `stream` goes into the
