@@ -42,6 +42,9 @@ Span join(Span first, Span last);
 // The text under a span on one line, shortened if it is long, to be quoted in a message.
 std::string excerpt(const Sources& sources, Span span);
 
+// "file:line:column". A column counts characters.
+std::string location(const Sources& sources, Span span);
+
 // "file:line:column: error: message", then the source line, a caret and the hint. Ends in a newline.
 std::string render(const Sources& sources, const Diagnostic& diagnostic);
 

@@ -1,0 +1,206 @@
+#include "dsl/diagnostic.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "dsl/program.h"
+#include "dsl/utf8.h"
+
+namespace settle::dsl {
+namespace {
+
+constexpr size_t kExcerptBytes = 60;
+constexpr size_t kContextBytes = 100;  // of a long line, on each side of the caret
+constexpr std::string_view kLineEnds = "\r\n";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+bool has_place(const Sources& sources, Span span) {
+  return span.file >= 0 && static_cast<size_t>(span.file) < sources.size() && span.begin <= span.end &&
+         span.end <= sources[span.file].text.size();
+}
+
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+// The offset, at most three bytes back, at which the character that holds `offset` starts.
+size_t character_start(std::string_view text, size_t offset) {
+  for (int back = 0; back < 3 && offset > 0 && offset < text.size() && continues_character(text[offset]);
+       ++back) {
+    --offset;
+  }
+  return offset;
+}
+
+// Controls would move the terminal's cursor, and the marks of direction would reorder the line.
+bool is_printable(char32_t code) {
+  return code >= 0x20 && (code < 0x7F || code >= 0xA0) && (code < 0x2028 || code > 0x202E) &&
+         (code < 0x2066 || code > 0x2069);
+}
+
+// One printable character for each one of `text`, so that a caret lines up and the result is valid UTF-8.
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const Character c = first_character(text);
+    if (c.valid && is_printable(c.code)) {
+      result += text.substr(0, c.bytes);
+    } else {
+      result += c.code == '\t' ? ' ' : '?';
+    }
+    text.remove_prefix(c.bytes);
+  }
+  return result;
+}
+
+size_t width(std::string_view text) {
+  return std::ranges::count_if(printable(text), [](char byte) { return !continues_character(byte); });
+}
+
+struct Line {
+  size_t number = 1;
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+Line line_at(std::string_view text, size_t offset) {
+  Line line;
+  if (text.starts_with(kByteOrderMark) && offset >= kByteOrderMark.size()) line.begin = kByteOrderMark.size();
+  for (size_t at = 0; at < offset; ++at) {
+    if (text[at] == '\n' || (text[at] == '\r' && !text.substr(at).starts_with(kLineEnds))) {
+      ++line.number;
+      line.begin = at + 1;
+    }
+  }
+  line.end = std::min(text.find_first_of(kLineEnds, offset), text.size());
+  return line;
+}
+
+std::string underline(std::string_view text, Span span) {
+  const Line line = line_at(text, span.begin);
+  const size_t begin = span.begin - line.begin > kContextBytes
+                           ? character_start(text, span.begin - kContextBytes)
+                           : line.begin;
+  const size_t end =
+      line.end - span.begin > kContextBytes ? character_start(text, span.begin + kContextBytes) : line.end;
+  const std::string_view lead = begin > line.begin ? "..." : "";
+  const size_t before = lead.size() + width(text.substr(begin, span.begin - begin));
+  const size_t marked = width(text.substr(span.begin, std::min<size_t>(span.end, end) - span.begin));
+  return fmt::format("  {}{}{}\n  {}^{}\n", lead, printable(text.substr(begin, end - begin)),
+                     end < line.end ? "..." : "", std::string(before, ' '),
+                     std::string(std::max<size_t>(marked, 1) - 1, '~'));
+}
+
+std::string_view label(Severity severity) {
+  switch (severity) {
+    case Severity::Warning: return "warning";
+    case Severity::Note: return "note";
+    case Severity::Error: break;
+  }
+  return "error";
+}
+
+// Edits from one word to the other, or more than `limit`. Swapping neighbours is one edit, and case is free.
+size_t edit_distance(std::string_view a, std::string_view b, size_t limit) {
+  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  std::vector<size_t> last = row;
+  std::vector<size_t> before_last = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
+      }
+    }
+    if (std::ranges::min(row) > limit) return limit + 1;
+  }
+  return row.back();
+}
+
+std::string render_all(const Sources& sources, const std::vector<Diagnostic>& diagnostics) {
+  std::string text;
+  for (const Diagnostic& diagnostic : diagnostics) text += render(sources, diagnostic);
+  return text;
+}
+
+}  // namespace
+
+Span join(Span first, Span last) {
+  if (first.file != last.file) return first;
+  return {first.file, std::min(first.begin, last.begin), std::max(first.end, last.end)};
+}
+
+std::string excerpt(const Sources& sources, Span span) {
+  if (!has_place(sources, span)) return {};
+  std::string text;
+  bool in_comment = false;
+  for (const char byte :
+       std::string_view(sources[span.file].text).substr(span.begin, span.end - span.begin)) {
+    in_comment = byte == '#' || (in_comment && byte != '\n' && byte != '\r');
+    if (!in_comment && !std::isspace(static_cast<unsigned char>(byte))) {
+      text += byte;
+    } else if (!text.ends_with(' ')) {
+      text += ' ';
+    }
+    if (text.size() > kExcerptBytes)
+      return printable(text.substr(0, character_start(text, kExcerptBytes))) + "...";
+  }
+  return printable(text);
+}
+
+std::string location(const Sources& sources, Span span) {
+  if (!has_place(sources, span)) return {};
+  const std::string_view text = sources[span.file].text;
+  const Line line = line_at(text, span.begin);
+  return fmt::format("{}:{}:{}", printable(sources[span.file].name), line.number,
+                     width(text.substr(line.begin, span.begin - line.begin)) + 1);
+}
+
+std::string render(const Sources& sources, const Diagnostic& diagnostic) {
+  std::string text = fmt::format("{}: {}\n", label(diagnostic.severity), printable(diagnostic.message));
+  if (has_place(sources, diagnostic.span)) {
+    text = fmt::format("{}: {}{}", location(sources, diagnostic.span), text,
+                       underline(sources[diagnostic.span.file].text, diagnostic.span));
+  }
+  if (!diagnostic.hint.empty()) text += fmt::format("  hint: {}\n", printable(diagnostic.hint));
+  return text;
+}
+
+std::optional<std::string> near_miss(std::string_view name, const std::vector<std::string>& candidates) {
+  std::optional<std::string> best;
+  size_t limit = std::min<size_t>((name.size() + 1) / 3, 3);
+  for (const std::string& candidate : candidates) {
+    if (candidate == name || candidate.size() > name.size() + limit ||
+        name.size() > candidate.size() + limit) {
+      continue;
+    }
+    const size_t distance = edit_distance(name, candidate, limit);
+    if (distance > limit) continue;
+    best = candidate;
+    if (distance == 0) break;
+    limit = distance - 1;
+  }
+  return best;
+}
+
+std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates) {
+  const std::optional<std::string> best = near_miss(name, candidates);
+  return best ? fmt::format("did you mean '{}'?", *best) : std::string();
+}
+
+CompileError::CompileError(const Sources& sources, std::vector<Diagnostic> diagnostics)
+    : std::runtime_error(render_all(sources, diagnostics)), diagnostics_(std::move(diagnostics)) {}
+
+CompileError::CompileError(const Program& program, std::vector<Diagnostic> diagnostics)
+    : CompileError(program.sources, std::move(diagnostics)) {}
+
+CompileError::CompileError(const Program& program, Span span, std::string message, std::string hint)
+    : CompileError(program.sources, {{Severity::Error, span, std::move(message), std::move(hint)}}) {}
+
+}  // namespace settle::dsl
