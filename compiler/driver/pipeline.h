@@ -29,7 +29,7 @@ struct Lowered {
   graph::Job job;  // optimised
   loops::Module module;
   std::vector<RewriteRecord> rewrites;
-  double operations = 0;  // of a call at the expected batch, with each loop at its limit
+  double operations = 0;  // of a call at the expected batch, with a loop to a tolerance taken as 50 steps
 };
 
 std::vector<std::string> optimisation_names();

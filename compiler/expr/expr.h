@@ -175,6 +175,7 @@ struct LoopNode : Node {
 struct Output {
   std::string name;
   Array value;
+  bool per_sample = true;  // it has a batch axis, even if its value is the same for all samples
 };
 
 struct Graph {

@@ -281,7 +281,27 @@ std::vector<Array> arrays_read(Array array) {
 }
 
 std::vector<Array> reachable(std::span<const Array> roots) {
-  return post_order(roots, [](Array array) { return arrays_read(array); });
+  return reachable(roots, [](Array) { return true; });
+}
+
+std::vector<Array> reachable(std::span<const Array> roots, const std::function<bool(Array)>& enters) {
+  const auto entered = [&](std::vector<Array> arrays) {
+    std::erase_if(arrays, std::not_fn(enters));
+    return arrays;
+  };
+  std::unordered_set<Loop> loops;  // the results of one loop all read the same arrays
+  return post_order<Array>(entered({roots.begin(), roots.end()}), [&](Array array) {
+    return array->loop && !loops.insert(array->loop).second ? std::vector<Array>{}
+                                                            : entered(arrays_read(array));
+  });
+}
+
+std::vector<Array> loop_body(Loop loop) {
+  std::vector<Array> roots;
+  roots.reserve(loop->carries.size());
+  for (const Carry& carry : loop->carries) roots.push_back(carry.next);
+  // An array that varies with an inner loop alone is reached only through that loop's result.
+  return reachable(roots, [&](Array array) { return array->loops >> loop->depth != 0; });
 }
 
 std::vector<Array> reachable(const Graph& graph) {

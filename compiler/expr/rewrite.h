@@ -82,5 +82,10 @@ std::vector<Array> arrays_read(Array array);
 // The roots and all that they read, at any remove; an array comes after those that it reads.
 std::vector<Array> reachable(std::span<const Array> roots);
 std::vector<Array> reachable(const Graph& graph);
+// The same, but a walk stops short of an array that `enters` turns down.
+std::vector<Array> reachable(std::span<const Array> roots, const std::function<bool(Array)>& enters);
+
+// The arrays that a loop works out anew on each trip, those within inner loops included.
+std::vector<Array> loop_body(Loop loop);
 
 }  // namespace settle::ir

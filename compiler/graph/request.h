@@ -10,7 +10,9 @@
 //   learn/batch_scale       setting: 1 / the samples in the batch, on all machines together
 //   optimizer/...           state, for all samples
 //   chain/...               state, for each place in the batch: what `from last` starts at
-//   status/PHASE, steps/PHASE, objective/PHASE     outputs, for each sample and each phase that was run
+//   status/PHASE, steps/PHASE, objective/PHASE     outputs, for each sample and each phase that was run.
+//                                                  Training gives no objective, and a residual only under
+//                                                  `tol`
 //   residual/PHASE, culprit/PHASE                  the same: the worst relative residual, and the place in
 //                                                  Model::units of the array that has it
 //   unit/PHASE/UNIT, F/UNIT, report/NAME, input_gradient/INPUT       outputs, for each sample
@@ -36,7 +38,7 @@ enum class Goal {
   Apply,     // F of `phase` at the starting values
   Relax,     // `phase`, after those that it starts from: its units, residual, objective and reports
   Evaluate,  // each report that is not made at each step, with the status and residual of its phase
-  Gradient,  // the gradient of the weighted phases of `learn` (not negated to maximise), and their objectives
+  Gradient,  // the gradient of the weighted phases of `learn` (not negated to maximise)
   Update,    // one step of the optimiser, from given gradients
   Train,     // Gradient and Update in one
 };
@@ -49,6 +51,7 @@ struct Request {
   std::vector<int> loaded_units;
   bool parameter_gradients = false;  // Relax gives the gradient of the phase's objective too
   bool input_gradients = false;      // Relax and Gradient give that with respect to the inputs too
+  bool objectives = false;           // Gradient gives the objective of each weighted phase too
   bool freeze_held = false;          // in `phase`; its held inputs are outputs (held_value/PHASE/UNIT) if not
   int trace_steps = 0;               // Relax records this many of the phase's first steps
   std::optional<dsl::Solver> solver;  // replaces that of every phase

@@ -1,0 +1,73 @@
+#include "compiler/graph/solvers.h"
+
+namespace settle::graph {
+namespace {
+
+using ir::Array;
+
+Array moved(const System& system, int unit, Array from, Array to) {
+  const Array next = ir::map(from->shape, system.damp(unit, ir::read(from), ir::read(to)));
+  system.context.set_origin(next, {system.model.units[unit].variable->name});
+  return next;
+}
+
+Proposal damped_step(const System& system, ir::Index step, const State& state) {
+  Proposal proposal{State(state.size()), state};
+  ir::Substitution value = system.at(state, step);
+  for (int unit : system.iterated) {
+    proposal.target[unit] = value(system.next(unit));
+    proposal.next[unit] = moved(system, unit, state[unit], proposal.target[unit]);
+  }
+  return proposal;
+}
+
+// Updates an array element by element, each seeing the newest values. Gives F as it was met, and the array.
+std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEntry& entry, ir::Index step,
+                                       State state) {
+  ir::Context& context = system.context;
+  const ir::Shape shape = state[entry.unit]->shape;
+  const int64_t size = ir::element_count(shape);
+  LoopBuilder loop(context, 1);
+  ir::Index element = loop.counter();
+  if (entry.visit == dsl::Visit::Shuffled) {
+    const auto phase = &system.phase - system.model.phases.data();
+    const Array key = ir::variable(context, "random/order", ir::Role::Setting, {2}, false);
+    element = ir::shuffle(key, phase * std::ssize(state) + entry.unit, element, step, size);
+  }
+  std::vector<ir::Index> position;
+  int64_t stride = size;
+  for (int64_t extent : shape)
+    position.push_back(ir::remainder(ir::quotient(element, stride /= extent), extent));
+
+  const Array met = loop.carry(state[entry.unit]);
+  const Array values = state[entry.unit] = loop.carry(state[entry.unit]);
+  const ir::Expr target = ir::read(system.at(state, step)(system.next(entry.unit)), position);
+  loop.set(met, ir::map({}, target), position);
+  loop.set(values, ir::map({}, system.damp(entry.unit, ir::read(values, position), target)), position);
+  loop.finish(ir::constant(context, double(size)));
+  return {loop.result(met), loop.result(values)};
+}
+
+Proposal sweep_step(const System& system, ir::Index step, const State& state) {
+  Proposal proposal{State(state.size()), state};
+  for (const dsl::OrderEntry& entry : system.sweep_order()) {
+    Array& target = proposal.target[entry.unit];
+    Array& next = proposal.next[entry.unit];
+    if (entry.visit == dsl::Visit::Whole) {
+      target = system.at(proposal.next, step)(system.next(entry.unit));
+      next = moved(system, entry.unit, next, target);
+    } else {
+      std::tie(target, next) = sweep_elements(system, entry, step, proposal.next);
+    }
+  }
+  return proposal;
+}
+
+}  // namespace
+
+Proposal solver_step(const System& system, LoopBuilder& loop, const State& state) {
+  if (system.solver.method == dsl::Method::Sweep) return sweep_step(system, loop.counter(), state);
+  return damped_step(system, loop.counter(), state);
+}
+
+}  // namespace settle::graph

@@ -1,0 +1,122 @@
+#include "compiler/graph/system.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+namespace settle::graph {
+namespace {
+
+bool contains(const std::vector<int>& units, int unit) {
+  return std::ranges::find(units, unit) != units.end();
+}
+
+}  // namespace
+
+ir::Expr Settings::scalar(const std::string& name, double value) {
+  values_[name] = value;
+  return ir::read(ir::variable(context_, name, ir::Role::Setting, {}, false));
+}
+
+System::System(const derive::Model& model, const derive::Phase& phase, dsl::Solver solver, bool freeze_held,
+               Settings& settings)
+    : model(model), phase(phase), solver(std::move(solver)), context(*model.context), settings(settings) {
+  if (!freeze_held) {
+    for (const derive::HeldInput& held : phase.held) held_[held.variable] = held.value;
+  }
+  ir::Substitution resolve(held_);
+  for (const derive::UnitRule& rule : phase.rules) {
+    next_.push_back(rule.next && !rule.clamp ? resolve(rule.next) : ir::Array{});
+    reads_.push_back(next_.back() ? units_read(next_.back()) : std::vector<int>{});
+  }
+  classify();
+}
+
+void System::classify() {
+  std::set<int> named;
+  std::set<int> recorded;
+  for (const std::vector<int>& reads : reads_) named.insert(reads.begin(), reads.end());
+  for (const derive::Report& report : phase.reports) {
+    if (!report.each_step) continue;
+    for (int unit : units_read(report.value)) recorded.insert(unit);
+  }
+  for (int unit = 0; unit < std::ssize(next_); ++unit) {
+    if (!next_[unit]) continue;
+    const bool may_be_set_once =
+        model.units[unit].partner >= 0 && !recorded.contains(unit) && !next_[unit]->loops;
+    if (may_be_set_once && reads_[unit].empty()) {
+      set_first.push_back(unit);
+    } else {
+      (may_be_set_once && !named.contains(unit) ? set_last : iterated).push_back(unit);
+    }
+  }
+}
+
+ir::Substitution System::at(const State& state, ir::Index step) const {
+  std::unordered_map<ir::Array, ir::Array> values;
+  for (size_t unit = 0; unit < state.size(); ++unit) values[model.units[unit].variable] = state[unit];
+  return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}});
+}
+
+ir::Array System::resolved(ir::Array array) const { return ir::Substitution(held_)(array); }
+
+std::vector<int> System::units_read(ir::Array array) const {
+  const std::vector<ir::Array> all = ir::reachable(std::span(&array, 1));
+  const std::set<ir::Array> read(all.begin(), all.end());
+  std::vector<int> units;
+  for (int unit = 0; unit < std::ssize(model.units); ++unit) {
+    if (read.contains(model.units[unit].variable)) units.push_back(unit);
+  }
+  return units;
+}
+
+ir::Expr System::damp(int unit, ir::Expr from, ir::Expr to) const {
+  std::string name = "rate/" + phase.name;
+  double rate = solver.rate;
+  for (const dsl::UnitRate& own : phase.source->rates) {
+    if (own.unit != unit) continue;
+    name += "/" + model.units[unit].variable->name;
+    rate = own.rate;
+  }
+  return rate == 1 ? to : from + settings.scalar(name, rate) * (to - from);
+}
+
+std::vector<dsl::OrderEntry> System::freshest_order(std::vector<int> pending) const {
+  std::vector<dsl::OrderEntry> order;
+  // Best is an array that waits for the fewest others; then one that the latest update feeds.
+  const auto rank = [&](int unit) {
+    const auto waits =
+        std::ranges::count_if(reads_[unit], [&](int u) { return u != unit && contains(pending, u); });
+    return std::pair(waits, order.empty() || !contains(reads_[unit], order.back().unit));
+  };
+  while (!pending.empty()) {
+    const auto best = std::ranges::min_element(pending, {}, rank);
+    order.push_back({*best});
+    pending.erase(best);
+  }
+  return order;
+}
+
+std::vector<dsl::OrderEntry> System::sweep_order() const {
+  std::vector<dsl::OrderEntry> order = solver.order;
+  std::erase_if(order, [&](const dsl::OrderEntry& entry) { return !contains(iterated, entry.unit); });
+  std::vector<int> pending = iterated;
+  for (const dsl::OrderEntry& entry : order) std::erase(pending, entry.unit);
+
+  std::vector<std::string> missing;
+  for (int unit : pending) {
+    if (!model.units[unit].added) missing.push_back(model.units[unit].variable->name);
+  }
+  if (!solver.order.empty() && !missing.empty()) {
+    throw dsl::CompileError(
+        *model.program, solver.span,
+        fmt::format("the order in phase '{}' leaves out {}", phase.name, fmt::join(missing, ", ")),
+        "name every array that changes, or give no order");
+  }
+  std::ranges::copy(freshest_order(std::move(pending)), std::back_inserter(order));
+  return order;
+}
+
+}  // namespace settle::graph
