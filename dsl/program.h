@@ -106,7 +106,8 @@ struct Expr {
   ArrayRef array;
   std::vector<Subscript> subscripts;
   std::vector<int> indices;
-  int depth = 1;  // of the longest path down from here, through lets too
+  int depth = 1;     // of the longest path down from here, through lets too
+  int64_t size = 1;  // the nodes from here down if none were shared, not counting those of lets
 };
 
 struct Constant {

@@ -79,10 +79,9 @@ bool Expressions::has_arity(const Node& node, size_t least, size_t most) {
 ExprPtr Expressions::inline_call(const Node& node, const syntax::Function& function) {
   if (!has_arity(node, function.parameters.size(), function.parameters.size())) return nullptr;
   std::vector<Local> arguments;
+  arguments.reserve(node.items.size());
   for (size_t place = 0; place < node.items.size(); ++place) {
-    const int64_t before = operations_;
-    ExprPtr value = lower(node.items[place]);
-    arguments.push_back({function.parameters[place], std::move(value), operations_ - before - 1});
+    arguments.push_back({function.parameters[place], lower(node.items[place])});
   }
   // Without its arguments the body could show nothing that its declaration did not.
   if (std::ranges::any_of(arguments, [](const Local& argument) { return !argument.value; })) return nullptr;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "dsl/check/affine.h"
@@ -36,6 +37,7 @@ class Consistency {
     }
     for (const Report& report : program_.reports) check_report(report);
     if (program_.learn) check_learn(*program_.learn);
+    warn_of_unread_params();
   }
 
  private:
@@ -44,6 +46,7 @@ class Consistency {
     const bool reads = expr.op == Op::Read || expr.op == Op::Grad;
     Uses result;
     if (reads && expr.array.kind == ArrayKind::Unit) result.unit = &expr;
+    if (reads && expr.array.kind == ArrayKind::Param) read_params_.insert(expr.array.id);
     if (expr.op == Op::Grad) result.grad = &expr;
     if (expr.op == Op::Step || std::ranges::any_of(expr.subscripts, names_step)) result.step = &expr;
     if (reads && expr.array.kind == ArrayKind::Let) result.add(uses(*program_.lets[expr.array.id].body));
@@ -163,10 +166,21 @@ class Consistency {
     }
   }
 
+  // Most often another param's name was written in its place.
+  void warn_of_unread_params() {
+    for (int id = 0; id < std::ssize(program_.params); ++id) {
+      if (read_params_.contains(id)) continue;
+      const Param& param = program_.params[id];
+      program_.warnings.push_back(
+          {Severity::Warning, param.span, fmt::format("no phase reads the param '{}'", param.name), {}});
+    }
+  }
+
   Checker& checker_;
-  const Program& program_;
+  Program& program_;
   Faults& faults_;
   std::unordered_map<const Expr*, Uses> uses_;
+  std::set<int> read_params_;
 };
 
 }  // namespace

@@ -129,8 +129,9 @@ ExprPtr Expressions::name(const Node& node) {
                                         local->is_index ? "an index" : "a scalar argument"));
       return nullptr;
     }
-    spend(local->operations, node.span);
-    if (!local->value || !local->is_index) return local->value;
+    if (!local->value) return nullptr;
+    spend(local->value->size - 1, node.span);  // the node is shared, but a walk meets it at each use
+    if (!local->is_index) return local->value;
     return make({.op = Op::Index, .span = node.span, .indices = local->value->indices});
   }
   const Symbol* symbol = names_.find(node.name);
@@ -190,6 +191,7 @@ ExprPtr Expressions::element(const Node& node, ArrayRef array, Op op) {
     if (value.op == Op::Index && !stand_bare(value.indices[0], declaration, axis, value.span)) return nullptr;
     result.subscripts.push_back(*std::move(subscript));
     result.depth = std::max(result.depth, value.depth + 1);
+    result.size += value.size;
   }
   return make(std::move(result));
 }
@@ -205,7 +207,10 @@ ExprPtr Expressions::operation(Op op, std::vector<ExprPtr> operands, Span span) 
 }
 
 ExprPtr Expressions::make(Expr expr) {
-  for (const ExprPtr& operand : expr.operands) expr.depth = std::max(expr.depth, operand->depth + 1);
+  for (const ExprPtr& operand : expr.operands) {
+    expr.depth = std::max(expr.depth, operand->depth + 1);
+    expr.size += operand->size;
+  }
   check_depth(expr.depth, expr.span);
   return std::make_shared<const Expr>(std::move(expr));
 }

@@ -53,7 +53,6 @@ class Expressions {
   struct Local {
     syntax::Word name;
     ExprPtr value;
-    int64_t operations = 0;  // what each use adds to the program's size
     bool is_index = false;
   };
 

@@ -86,9 +86,8 @@ void Ranges::check_subscripts(ArrayRef array, const std::vector<Subscript>& subs
 }
 
 void Ranges::refuse(const Declaration& array, size_t axis, const Subscript& subscript) {
-  const std::string text = excerpt(program_.sources, subscript.span);
   if (effort_ <= 0) {
-    faults_.stop(subscript.span, fmt::format("there are too many conditions to prove '{}' in range", text),
+    faults_.stop(subscript.span, "there are too many conditions to prove this subscript in range",
                  "guard it with plain comparisons, joined by 'and'");
   }
   const Interval values = span_of(program_, subscript, steps());
@@ -97,7 +96,7 @@ void Ranges::refuse(const Declaration& array, size_t axis, const Subscript& subs
     hint = phase_->solver.steps || phase_->solver.max_steps
                ? fmt::format("phase '{}' takes up to {} steps", phase_->name, steps())
                : fmt::format("bound 'step': give the solver of phase '{}' steps or max_steps", phase_->name);
-  } else if (!assumptions_.empty()) {
+  } else if (!subscript.terms.empty() && !assumptions_.empty()) {
     hint = "the conditions around it do not rule out the rest; only those on indices and 'step' count";
   } else if (!subscript.terms.empty()) {
     hint = "bound an index, as in sum(i < n - 1: ...), or guard the element, as in where(i > 0, x[i - 1], 0)";
@@ -106,7 +105,7 @@ void Ranges::refuse(const Declaration& array, size_t axis, const Subscript& subs
                                 ? fmt::format("is {}", values.low)
                                 : fmt::format("runs over {}..{}", values.low, values.high);
   faults_.add(subscript.span,
-              fmt::format("subscript '{}' {}, but {} has only 0..{} there", text, range, with_shape(array),
+              fmt::format("this subscript {}, but {} has only 0..{} there", range, with_shape(array),
                           array.shape[axis] - 1),
               hint);
 }

@@ -71,8 +71,8 @@ Optimizer check_optimizer(Checker& checker, const syntax::Choice& choice) {
   if (!kind) return {};
   std::vector<std::string> known = {"lr", "decay", "schedule"};
   if (kind == Kind::Sgd) known.emplace_back("momentum");
-  if (kind == Kind::Adam || kind == Kind::AdamW) known.emplace_back("beta1");
-  if (kind != Kind::Sgd) known.insert(known.end(), {"beta2", "eps"});
+  if (kind != Kind::Sgd) known.insert(known.end(), {"beta1", "eps"});
+  if (kind == Kind::Adam || kind == Kind::AdamW) known.emplace_back("beta2");
   const Options options(checker, choice.options, choice.name.text, known);
   if (!options.find("lr")) {
     checker.faults.add(choice.name.span, fmt::format("'{}' needs a learning rate", choice.name.text),

@@ -24,8 +24,7 @@ class Parser {
         recover(start);
       }
     }
-    if (phase_)
-      cursor_.faults().add(phase_->name.span, fmt::format("phase '{}' has no '}}'", phase_->name.text));
+    if (phase_) cursor_.faults().add(phase_->name.span, "this phase has no '}'");
   }
 
  private:
@@ -83,7 +82,7 @@ class Parser {
     if (!form) refuse_statement();
     if (phase_ && !form->fits_in_phase) {
       cursor_.fail(first_, fmt::format("'{}' cannot stand inside a phase", form->keyword),
-                   fmt::format("move it out of phase '{}', or close that with '}}'", phase_->name.text));
+                   "move it out of the phase, or close that with '}'");
     }
     cursor_.next();
     (this->*form->parse)();
