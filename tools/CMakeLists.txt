@@ -1,1 +1,5 @@
-settle_library(settle_api api settle_driver settle_train settle_interpret)
+# Debian ships no CMake package for it.
+find_library(SETTLE_LIBXXHASH xxhash REQUIRED)
+settle_library(settle_api api settle_driver settle_train settle_interpret ${SETTLE_LIBXXHASH})
+
+add_subdirectory(cli)

@@ -1,0 +1,118 @@
+// Times the same loops that `fit` and `evaluate` run.
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "runtime/train/random.h"
+#include "tools/api/detail/recipe.h"
+
+namespace settle {
+namespace {
+
+constexpr int64_t kStepsPerRun = 20;
+constexpr int64_t kMadeUpSamples = 4096;  // at most, unless the batch is larger
+constexpr size_t kFewestRuns = 5;
+constexpr double kWarmUpSeconds = 0.2;
+constexpr double kTimedSeconds = 1;
+
+// Dense and uniform, but for `label`, which is one-hot.
+Split make_up_data(const detail::Engine& engine, int64_t samples) {
+  Split split{.samples = samples};
+  for (const dsl::Input& input : engine.program().inputs) {
+    Shape shape = input.shape;
+    shape.insert(shape.begin(), samples);
+    Tensor values(shape, engine.type);
+    const int64_t width = values.size() / samples;
+    const train::Key key = train::random_key(engine.seed(), train::kMadeUpData, split.arrays.size());
+    const bool one_hot = input.name == "label" && width > 1;
+    for (int64_t i = 0; i < (one_hot ? samples : values.size()); ++i) {
+      const double u = train::random_uniform(key, 0, i);
+      values.set(one_hot ? i * width + static_cast<int64_t>(u * static_cast<double>(width)) : i,
+                 one_hot ? 1 : u);
+    }
+    split.arrays[input.name] = values;
+  }
+  return split;
+}
+
+// `run` takes result.steps_per_run steps, and returns the seconds that they took.
+void time_runs(BenchResult& result, const std::function<double()>& run) {
+  for (const Stopwatch watch; watch.seconds() < kWarmUpSeconds;) run();
+  std::vector<double> seconds;
+  for (const Stopwatch watch; seconds.size() < kFewestRuns || watch.seconds() < kTimedSeconds;) {
+    seconds.push_back(run() / static_cast<double>(result.steps_per_run));
+  }
+  std::ranges::sort(seconds);
+  result.runs = std::ssize(seconds);
+  result.seconds_per_step = seconds[seconds.size() / 2];
+  result.fastest_seconds_per_step = seconds[0];
+}
+
+// Each run starts from the same weights, so that made-up data cannot lead them astray.
+void time_training(detail::Engine& engine, train::Runner& runner, const Split& split, BenchResult& result) {
+  train::Plan plan = detail::make_recipe(engine, split, {.batch = result.batch, .validation = 0}).plan;
+  plan.schedule = train::Schedule::Constant;
+  train::Parameters parameters = engine.parameters.clone();
+  train::Rows rows = train::hold_out(split.samples, 0).kept;
+  rows.resize(split.samples / result.batch * result.batch);
+  train::Trainer trainer({&runner}, parameters, engine.names, split, std::move(rows), plan);
+  result.steps_per_run = kStepsPerRun;
+  time_runs(result, [&] {
+    trainer.fall_back();
+    const Stopwatch watch;
+    for (int64_t step = 0; step < kStepsPerRun; ++step) {
+      if (trainer.epoch_is_over()) trainer.rewind();
+      trainer.step();
+    }
+    result.tally = trainer.tally();
+    return watch.seconds();
+  });
+}
+
+void time_evaluation(detail::Engine& engine, train::Runner& runner, Split split, BenchResult& result) {
+  result.steps_per_run = std::min(kStepsPerRun, split.samples / result.batch);
+  split.samples = result.steps_per_run * result.batch;
+  for (auto& [name, values] : split.arrays) values = values.rows(0, split.samples);
+  engine.parameters.bind_to(runner);
+  time_runs(result, [&] {
+    const Stopwatch watch;
+    result.tally = train::evaluate(runner, engine.names, split, {result.batch, engine.seed()}).tally;
+    return watch.seconds();
+  });
+}
+
+int64_t peak_memory_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
+}
+
+}  // namespace
+
+BenchResult Network::bench(const KernelOptions& options) {
+  detail::Engine& engine = *engine_;
+  const std::scoped_lock lock(engine.mutex);
+  const auto [variant, batch] = engine.choose(options);
+  const bool training = variant.goal == graph::Goal::Train;
+  if (!training && variant.goal != graph::Goal::Evaluate && variant.goal != graph::Goal::Relax) {
+    throw UsageError("only training, evaluation and relaxation can be timed");
+  }
+  const Split split =
+      options.data != nullptr
+          ? options.data->train
+          : make_up_data(engine, batch * std::clamp<int64_t>(kMadeUpSamples / batch, 1, kStepsPerRun));
+  detail::require_range("batch", batch, 1, split.samples);
+  const detail::Kernel& kernel = engine.kernel(variant, options.solver, batch, split.arrays);
+  train::Runner runner = engine.runner(kernel, options.solver);
+  BenchResult result{
+      .batch = batch, .compile_seconds = engine.compile_seconds, .operations = kernel.operations};
+  if (training) {
+    time_training(engine, runner, split, result);
+  } else {
+    time_evaluation(engine, runner, split, result);
+  }
+  result.peak_memory_bytes = peak_memory_bytes();
+  return result;
+}
+
+}  // namespace settle

@@ -1,0 +1,122 @@
+// What lies behind a Network.
+#pragma once
+
+#include <mutex>
+
+#include "compiler/backend/backend.h"
+#include "compiler/driver/pipeline.h"
+#include "runtime/data/safetensors.h"
+#include "runtime/train/parameters.h"
+#include "tools/api/detail/solver.h"
+#include "tools/api/network.h"
+#include "tools/api/stopwatch.h"
+
+namespace settle::detail {
+
+// All that decides a kernel's code, but for hints. Those of the first call stay.
+struct Variant {
+  graph::Goal goal = graph::Goal::Relax;
+  int phase = 0;
+  std::vector<int> loaded_units;
+  bool parameter_gradients = false;
+  bool input_gradients = false;
+  bool objectives = false;
+  bool freeze_held = false;
+  int trace_steps = 0;
+  bool tiny_batch = false;  // its vectors run over units, where those of a larger one may run over samples
+  std::vector<SolverShape> solvers;
+  std::vector<std::string> predicted;  // arrays that replace the program's reports
+  auto operator<=>(const Variant&) const = default;
+};
+
+class Caller;
+
+struct Kernel {
+  std::shared_ptr<const settle_kernel> code;
+  train::Settings settings;  // as the program gives them
+  double operations = 0;
+  std::shared_ptr<Caller> caller;  // made by the first single call
+};
+
+// Something that a call can be given.
+struct Argument {
+  Shape shape;
+  std::string array;  // the kernel's name for it
+  int unit = -1;      // if it is a starting value
+
+  // Nothing if `values` have no batch axis. Throws DataError if they do not fit.
+  std::optional<int64_t> batch_of(const std::string& name, const Tensor& values) const;
+};
+
+struct Batch {
+  int64_t samples = 1;
+  bool has_axis = false;
+  std::vector<int> loaded_units;
+};
+
+struct Engine {
+  Engine(const std::shared_ptr<const dsl::Program>& program, Options given, const Stopwatch& since_reading);
+
+  const dsl::Program& program() const { return *model.program; }
+  uint64_t seed() const { return options.seed.value_or(0); }
+  void warn(const std::string& message) const;
+  // The first, for an empty name.
+  int find_phase(const std::string& name) const;
+  // Throws DataError, with a near miss.
+  const Argument& find_argument(const std::string& name) const;
+  // Throws DataError for a wrong name or shape.
+  Batch measure(const Arrays& given) const;
+  // Finite values of the kernels' type, with a batch axis. They are copied only if they have to be.
+  Tensor for_batch(const std::string& name, const Tensor& values, int64_t samples) const;
+  const dsl::Learn& learn() const;
+  int64_t default_batch() const;
+  bool has_reports() const;
+  // The program's text and constants, as a checkpoint keeps them.
+  data::Metadata identity() const;
+
+  backend::Target target() const;
+  // `examples` are inputs like those that the kernel will get.
+  driver::Lowered lower(const Variant& variant, const SolverOptions& solver, int64_t batch,
+                        const Arrays& examples) const;
+  // Fills in the variant's batch and solvers, and compiles it if it is new.
+  Kernel& kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples);
+  void configure(train::Runner& runner, const Kernel& kernel, const SolverOptions& solver) const;
+  // Has its settings, but no arrays.
+  train::Runner runner(const Kernel& kernel, const SolverOptions& solver) const;
+  Evaluation evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,
+                      train::Team* team = nullptr);
+  // What `bench` and `emit` are asked for, and the batch.
+  std::pair<Variant, int64_t> choose(const KernelOptions& asked) const;
+
+  Options options;
+  derive::Model model;
+  RealType type;
+  train::Names names;
+  train::Parameters parameters;
+  std::map<std::string, Argument> arguments;
+  std::map<Variant, Kernel> kernels;
+  double compile_seconds = 0;
+  std::recursive_mutex mutex;  // a callback may call the network
+};
+
+// Throws UsageError unless low <= value <= high.
+void require_range(std::string_view name, double value, double low, double high);
+inline constexpr double kMaxCount = 1e9;
+
+std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered);
+
+template <class Value>
+std::vector<std::string> keys_of(const std::map<std::string, Value>& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.push_back(entry.first);
+  return keys;
+}
+
+// ": did you mean ...?", or else a list of the candidates.
+std::string suggestion(const std::string& name, const std::vector<std::string>& candidates);
+
+// Throws DataError if there is a file at `path`.
+void refuse_to_overwrite(const std::filesystem::path& path);
+
+}  // namespace settle::detail

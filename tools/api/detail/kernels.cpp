@@ -1,0 +1,94 @@
+// Takes a variant of the program through the compiler, once.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/derive/derive.h"
+#include "tools/api/detail/engine.h"
+#include "tools/api/detail/predicted.h"
+
+namespace settle::detail {
+namespace {
+
+constexpr int64_t kTinyBatch = 4;
+
+bool is_sparse(const Tensor& values) {
+  constexpr int64_t kMostLookedAt = 1 << 18;
+  constexpr double kSparseShare = 0.35;
+  const int64_t count = std::min(values.size(), kMostLookedAt);
+  int64_t nonzero = 0;
+  for (int64_t i = 0; i < count; ++i) nonzero += values.get(i) != 0;
+  return static_cast<double>(nonzero) < kSparseShare * static_cast<double>(count);
+}
+
+graph::Request request_for(const Variant& variant, Precision precision) {
+  // In the order of Precision.
+  constexpr std::array kPrecisions = {graph::Precision::F32, graph::Precision::F64, graph::Precision::BF16};
+  return {.goal = variant.goal,
+          .precision = kPrecisions.at(static_cast<size_t>(precision)),
+          .phase = variant.phase,
+          .loaded_units = variant.loaded_units,
+          .parameter_gradients = variant.parameter_gradients,
+          .input_gradients = variant.input_gradients,
+          .objectives = variant.objectives,
+          .freeze_held = variant.freeze_held,
+          .trace_steps = variant.trace_steps};
+}
+
+}  // namespace
+
+backend::Target Engine::target() const { return backend::make_target(options.target, options.cpu); }
+
+driver::Lowered Engine::lower(const Variant& variant, const SolverOptions& solver, int64_t batch,
+                              const Arrays& examples) const {
+  driver::Options hints{
+      .machine = target().machine, .expected_batch = batch, .disabled = options.disabled_passes};
+  for (const dsl::Input& input : program().inputs) {
+    if (examples.contains(input.name) && is_sparse(examples.at(input.name)))
+      hints.sparse_inputs.insert(input.name);
+  }
+  const graph::Request request = request_for(variant, options.precision);
+  if (solver == SolverOptions{} && variant.predicted.empty()) return driver::lower(model, request, hints);
+  // A request's own solver would replace every phase's `order` too, so the program itself is changed.
+  const auto changed = std::make_shared<dsl::Program>(program());
+  check_solver_options(solver);
+  reshape_solvers(*changed, solver);
+  if (!variant.predicted.empty()) report_only(*changed, variant.predicted, variant.phase);
+  return driver::lower(derive::derive_model(changed), request, hints);
+}
+
+Kernel& Engine::kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples) {
+  check_solver_options(solver);
+  variant.tiny_batch = batch < kTinyBatch;
+  variant.solvers = solver_shapes(program(), solver);
+  if (const auto found = kernels.find(variant); found != kernels.end()) return found->second;
+  const Stopwatch watch;
+  const driver::Lowered lowered = lower(variant, solver, batch, examples);
+  const backend::Cache cache = options.cache ? backend::Cache::from_environment() : backend::Cache{};
+  Kernel made{backend::compile(lowered.module, target(), cache).kernel, lowered.job.settings,
+              lowered.operations};
+  compile_seconds += watch.seconds();
+  if (options.on_compile) options.on_compile(rewrites_of(lowered));
+  return kernels.emplace(std::move(variant), std::move(made)).first->second;
+}
+
+void Engine::configure(train::Runner& runner, const Kernel& kernel, const SolverOptions& solver) const {
+  runner.set(solver_settings(program(), kernel.settings, solver, type));
+}
+
+train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver) const {
+  train::Runner made(*kernel.code, options.threads);
+  configure(made, kernel, solver);
+  return made;
+}
+
+std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered) {
+  std::vector<Rewrite> rewrites;
+  rewrites.reserve(lowered.rewrites.size());
+  for (const driver::RewriteRecord& record : lowered.rewrites) {
+    rewrites.push_back({record.pass, record.operations_before, record.operations_after});
+  }
+  return rewrites;
+}
+
+}  // namespace settle::detail

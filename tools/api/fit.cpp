@@ -1,0 +1,203 @@
+// A training run: its epochs, evaluations and checkpoints.
+#include <algorithm>
+
+#include "tools/api/detail/recipe.h"
+
+namespace settle {
+namespace {
+
+constexpr double kProgressSeconds = 0.1;
+constexpr int64_t kProbedSamples = 256;
+
+class Run {
+ public:
+  Run(detail::Engine& engine, const Dataset& data, const FitOptions& options);
+  FitResult finish();
+
+ private:
+  void claim_checkpoint();
+  void start_trainer(train::Rows rows);
+  // Returns false if it was stopped.
+  bool take_batches();
+  void report_progress();
+  void save();
+  EpochResult close_epoch(const Stopwatch& watch);
+  std::optional<Evaluation> evaluate(const std::string& split);
+  std::optional<Tally> probe();
+  bool leads() const { return options_.team == nullptr || options_.team->rank() == 0; }
+
+  detail::Engine& engine_;
+  const FitOptions& options_;
+  const Stopwatch watch_;
+  const double earlier_compiling_;
+  const detail::Recipe recipe_;
+  const std::filesystem::path path_;
+  std::map<std::string, Split> splits_;
+  std::optional<train::Runner> step_;
+  std::optional<train::Runner> update_;
+  std::optional<train::Trainer> trainer_;
+  Stopwatch training_watch_;
+  int64_t first_update_ = 0;
+  double next_progress_ = 0;
+};
+
+Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
+    : engine_(engine),
+      options_(options),
+      earlier_compiling_(engine.compile_seconds),
+      recipe_(detail::make_recipe(engine, data.train, options)),
+      path_(options.save.empty() ? options.resume : options.save),
+      splits_{{"train", data.train}} {
+  claim_checkpoint();
+  train::Partition partition = train::hold_out(data.train.samples, recipe_.validation);
+  if (data.test) splits_["test"] = *data.test;
+  if (!partition.held_out.empty()) splits_["validation"] = train::select(data.train, partition.held_out);
+  if (recipe_.resumed) {
+    engine.options.seed = recipe_.plan.seed;
+    engine.parameters.assign(recipe_.resumed->parameters);
+  }
+  start_trainer(std::move(partition.kept));
+  if (recipe_.resumed) trainer_->restore(*recipe_.resumed);
+  // A path that cannot be written is found now, not after an epoch.
+  save();
+  first_update_ = trainer_->place().update;
+  training_watch_ = {};
+}
+
+void Run::claim_checkpoint() {
+  if (path_.empty() || options_.overwrite || !leads()) return;
+  std::error_code absent;
+  if (!std::filesystem::equivalent(path_, options_.resume, absent)) detail::refuse_to_overwrite(path_);
+}
+
+void Run::start_trainer(train::Rows rows) {
+  train::Team* team = options_.team;
+  const Split& split = splits_["train"];
+  // The same on every rank, so that all run the same code.
+  const int64_t ranks = team == nullptr ? 1 : team->size();
+  const int64_t batch = (std::min(recipe_.plan.batch, std::ssize(rows)) + ranks - 1) / ranks;
+  const auto runner = [&](graph::Goal goal, const SolverOptions& solver) {
+    return engine_.runner(engine_.kernel({.goal = goal}, solver, batch, split.arrays), solver);
+  };
+  step_ = runner(team == nullptr ? graph::Goal::Train : graph::Goal::Gradient, options_.solver);
+  if (team != nullptr) update_ = runner(graph::Goal::Update, {});
+  trainer_.emplace(train::Kernels{&*step_, update_ ? &*update_ : nullptr, team}, engine_.parameters,
+                   engine_.names, split, std::move(rows), recipe_.plan);
+}
+
+void Run::save() {
+  if (path_.empty()) return;
+  train::Checkpoint checkpoint = trainer_->checkpoint();
+  checkpoint.run = recipe_.run;
+  if (leads()) train::write_checkpoint(path_, checkpoint);
+}
+
+void Run::report_progress() {
+  const double seconds = training_watch_.seconds();
+  if (seconds < next_progress_) return;
+  next_progress_ = seconds + kProgressSeconds;
+  const train::Place& place = trainer_->place();
+  const auto taken = static_cast<double>(place.update - first_update_);
+  options_.on_progress(
+      {.epoch = place.epoch + 1,
+       .epochs = recipe_.plan.epochs,
+       .update = place.update,
+       .updates = trainer_->updates(),
+       .unconverged = place.failed,
+       .mean_steps = trainer_->tally().mean_steps(),
+       .seconds_left = seconds / taken * static_cast<double>(trainer_->updates() - place.update),
+       .reports = trainer_->reports()});
+}
+
+bool Run::take_batches() {
+  while (!trainer_->epoch_is_over()) {
+    if (trainer_->step(options_.stop != nullptr && options_.stop->load())) {
+      trainer_->verify();
+      return false;
+    }
+    if (options_.on_progress) report_progress();
+  }
+  return true;
+}
+
+std::optional<Evaluation> Run::evaluate(const std::string& split) {
+  if (!engine_.has_reports()) return std::nullopt;
+  // Single settings name the phases of training, which this kernel may not have.
+  EvaluateOptions asked{.solver = options_.solver};
+  asked.solver.settings.clear();
+  return engine_.evaluate({.goal = graph::Goal::Evaluate}, splits_[split], asked, options_.team);
+}
+
+// Training does not pay for the residuals of fixed steps, so they are measured once, at the end.
+std::optional<Tally> Run::probe() {
+  bool needed = false;
+  for (size_t p = 0; p < engine_.model.phases.size(); ++p) {
+    const derive::Phase& phase = engine_.model.phases[p];
+    needed |= engine_.learn().weights[p] != 0 && phase.source->solver.steps > 0 &&
+              std::ranges::none_of(phase.rules, &derive::UnitRule::sampled);
+  }
+  if (!options_.probe || !(needed || options_.solver.steps)) return std::nullopt;
+  const Split& all = splits_["train"];
+  const Split some = all.samples <= kProbedSamples
+                         ? all
+                         : train::select(all, train::hold_out(all.samples, kProbedSamples).held_out);
+  return engine_
+      .evaluate({.goal = graph::Goal::Gradient, .objectives = true}, some, {.solver = options_.solver})
+      .tally;
+}
+
+EpochResult Run::close_epoch(const Stopwatch& watch) {
+  EpochResult epoch{.epochs = recipe_.plan.epochs, .training = trainer_->finish_epoch()};
+  epoch.epoch = trainer_->place().epoch;
+  epoch.seconds = watch.seconds();
+  save();
+  // With a validation split, the test split is left until the end, so that it cannot steer any choice.
+  epoch.split = splits_.contains("validation") ? "validation" : splits_.contains("test") ? "test" : "train";
+  if (options_.on_epoch || options_.team != nullptr) epoch.evaluation = evaluate(epoch.split);
+  if (options_.on_epoch) options_.on_epoch(epoch);
+  return epoch;
+}
+
+FitResult Run::finish() {
+  FitResult result;
+  EpochResult last;
+  try {
+    while (!trainer_->finished() && !result.stopped) {
+      const Stopwatch watch;
+      result.stopped = !take_batches();
+      if (!result.stopped) last = close_epoch(watch);
+    }
+  } catch (const ConvergenceError&) {
+    save();
+    throw;
+  }
+  if (result.stopped) {
+    save();
+  } else {
+    const auto final_evaluation = [&](const std::string& split) {
+      return last.evaluation && last.split == split ? last.evaluation : evaluate(split);
+    };
+    result.split = splits_.contains("test")         ? "test"
+                   : splits_.contains("validation") ? "validation"
+                                                    : "train";
+    result.evaluation = final_evaluation(result.split);
+    if (splits_.contains("validation")) result.validation = final_evaluation("validation");
+    result.probe = probe();
+  }
+  result.training = last.training;
+  result.epochs = trainer_->place().epoch;
+  result.updates = trainer_->place().update;
+  result.unconverged = trainer_->place().failed;
+  result.compile_seconds = engine_.compile_seconds - earlier_compiling_;
+  result.seconds = watch_.seconds();
+  return result;
+}
+
+}  // namespace
+
+FitResult Network::fit(const Dataset& data, const FitOptions& options) {
+  const std::scoped_lock lock(engine_->mutex);
+  return Run(*engine_, data, options).finish();
+}
+
+}  // namespace settle

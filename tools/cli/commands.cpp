@@ -1,0 +1,57 @@
+#include "tools/cli/commands.h"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+
+#include "tools/cli/text.h"
+
+namespace settle::cli {
+
+Network open_network(const Arguments& arguments, bool quiet) {
+  Options options = arguments.network;
+  if (!quiet) options.warn = [](const std::string& text) { fmt::print(stderr, "{}", text); };
+  if (!quiet && arguments.rewrites) {
+    options.on_compile = [](const std::vector<Rewrite>& rewrites) {
+      fmt::print(stderr, "{}", format_rewrites(rewrites));
+    };
+  }
+  return Network::from_file(arguments.file, std::move(options));
+}
+
+Arrays load_files(Network& network, const Arguments& arguments) {
+  Arrays loaded;
+  for (const std::filesystem::path& path : arguments.loads) {
+    for (const auto& [name, values] : network.load(path)) loaded[name] = values;
+  }
+  return loaded;
+}
+
+void load_parameters(Network& network, const Arguments& arguments) {
+  const Arrays others = load_files(network, arguments);
+  if (others.empty()) return;
+  throw UsageError(
+      fmt::format("--load gives '{}', but here it takes only parameters and index tables\n"
+                  "  hint: give samples with --data",
+                  others.begin()->first));
+}
+
+std::optional<Dataset> optional_data(const Network& network, const Arguments& arguments) {
+  if (arguments.data.empty()) return std::nullopt;
+  return network.read_data(arguments.data, arguments.data_options);
+}
+
+KernelOptions kernel_options(const Arguments& arguments, const std::optional<Dataset>& data) {
+  return {arguments.task, arguments.phase, arguments.batch, arguments.solver, data ? &*data : nullptr};
+}
+
+bool warn_of_failures(const Network& network, const Tally& tally, double max_failed) {
+  if (tally.failed == 0) return false;
+  const bool too_many = static_cast<double>(tally.failed) > max_failed * static_cast<double>(tally.samples);
+  std::fflush(stdout);
+  fmt::print(stderr, "{}: {} of {} did not converge: {}\n", too_many ? "error" : "warning", tally.failed,
+             count_of(tally.samples, "sample"), network.describe_failure(tally));
+  return too_many;
+}
+
+}  // namespace settle::cli
