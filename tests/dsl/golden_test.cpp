@@ -68,5 +68,18 @@ TEST_CASE("goldens") {
   }
 }
 
+TEST_CASE("the programs in the language reference are accepted") {
+  std::ifstream page(SETTLE_SOURCE_DIR "/docs/language.md");
+  int programs = 0;
+  for (std::string line; std::getline(page, line);) {
+    if (line != "```ign") continue;
+    std::string source;
+    while (std::getline(page, line) && line != "```") source += line + "\n";
+    CHECK(load_text(source)->warnings.empty());
+    ++programs;
+  }
+  CHECK(programs > 0);
+}
+
 }  // namespace
 }  // namespace settle::dsl
