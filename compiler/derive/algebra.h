@@ -10,6 +10,8 @@ inline ir::Expr times(double factor, ir::Expr e) { return e && factor != 0 ? fac
 inline ir::Array to_array(const ir::Shape& shape, ir::Expr e) { return e ? ir::map(shape, e) : ir::Array{}; }
 inline ir::Expr zero_like(ir::Expr e) { return ir::constant(*e->context, 0); }
 
+inline ir::Expr is_nonzero(ir::Expr e) { return ir::apply(ir::Op::NotEqual, {e, zero_like(e)}); }
+
 // The sum of an expression in axes(shape) over all of them.
 inline ir::Expr sum_all(const ir::Shape& shape, ir::Expr e) {
   return ir::sum(ir::axes(*e->context, shape), e);
@@ -41,6 +43,20 @@ inline ir::Expr read_with_body(ir::Expr read, ir::Expr body) {
 inline ir::Expr stored(const ir::Shape& shape, ir::Expr e) {
   const auto [factor, rest] = ir::split_content(e);
   return rest ? factor * ir::read(ir::map(shape, rest)) : e;
+}
+
+// Replaces one node of `e`, and enters no array.
+inline ir::Expr replaced(ir::Expr e, ir::Expr node, ir::Expr replacement) {
+  struct Replacer : ir::Rewriter {
+    ir::Expr from;
+    ir::Expr to;
+    ir::Expr rewrite(ir::Expr x) override {
+      return x == from ? to : x->op == ir::Op::Read ? x : Rewriter::rewrite(x);
+    }
+  } replacer;
+  replacer.from = node;
+  replacer.to = replacement;
+  return replacer(e);
 }
 
 }  // namespace settle::derive

@@ -137,10 +137,10 @@ dsl::Diagnostic blame_error(const dsl::Program& program, const dsl::Expr& error,
   const Blame blame(program, lowering, degrees);
   const dsl::Expr& term = innermost(program, error, summands,
                                     [&](const dsl::Expr& e) { return !is_solvable(lowering.lowered(e)); });
-  const char* reason = blame.degree(term).exists()
-                           ? "it has degree 1 and joins several units"
-                           : "it has a term that joins several units without a degree other "
-                             "than 1, or has no degree in a unit whose own is not 1/2";
+  const char* reason =
+      blame.degree(term).exists()
+          ? "it has degree 1, and joins several units"
+          : "each term must have a degree other than 1, or be a function of one unit of degree 1/2";
   return {dsl::Severity::Error, term.span,
           fmt::format("no potential is known for the error '{}': {}", blame.text(term), reason),
           "write 'error held', which takes any error"};

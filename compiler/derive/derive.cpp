@@ -191,14 +191,6 @@ class PhaseBuilder {
     for (Expr argument : draw_arguments(assignment)) {
       rule.draw_arguments.push_back(ir::map(variable(assignment.unit)->shape, clamps_(argument)));
     }
-    if (rule.sampled && needs_feedback(source_)) {
-      derivation_.diagnostics.push_back(
-          {dsl::Severity::Error, assignment.span,
-           fmt::format(
-               "phase '{}' has an error, whose gradient needs a fixed point, but this rule is sampled",
-               phase_.name),
-           "use the mean in place of the draw, or learn from an 'energy' in place of the error"});
-    }
   }
 
   // Pairs each driven array x with an x' of degree 1, under the potential x' F(x).
@@ -224,6 +216,7 @@ class PhaseBuilder {
   }
 
   void add_starts() {
+    // The checker lets no start name `step`, but a draw is keyed by it.
     ir::Substitution at_first_step({}, {{ir::counter(context_, 0), ir::index(context_, 0)}});
     for (const dsl::Assignment& start : source_.starts) {
       const Array unit = variable(start.unit);

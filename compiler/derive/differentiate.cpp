@@ -56,6 +56,25 @@ bool has_finite_slopes(Array array) {
          });
 }
 
+Expr base_of(Expr factor) { return factor->op == Op::Power ? factor->operands[0] : factor; }
+
+// adjoint * slope. It is multiplied out if the slope is a power that cancels in every term, as for a divisor.
+Expr chain(Expr adjoint, Expr slope) {
+  const Expr power = ir::split_content(slope).second;
+  auto cancels = [&](Expr term) {
+    return std::ranges::any_of(ir::factors_of(term),
+                               [&](Expr factor) { return base_of(factor) == base_of(power); });
+  };
+  const bool is_divisor = power && power->op == Op::Power && power->exponent < ir::Rational(0);
+  if (!is_divisor || adjoint->op != Op::Add || !std::ranges::all_of(adjoint->operands, cancels))
+    return adjoint * slope;
+  Expr total = times(adjoint->value, slope);
+  for (size_t k = 0; k < adjoint->operands.size(); ++k) {
+    total = plus(total, adjoint->coefficients[k] * adjoint->operands[k] * slope);
+  }
+  return total;
+}
+
 // The adjoint of a node is `value` where `guard` holds, and 0 elsewhere. The guard is applied last, at a
 // read, so that no slope from an untaken branch is ever multiplied by that 0.
 struct Adjoint {
@@ -88,10 +107,9 @@ class ReverseMode {
       : dependence_(sources), rules_(rules) {
     if (!dependence_.varies(scalar)) return;
     const std::vector<Array> between = dependence_.between();
-    pull_back(scalar, {{}, ir::constant(*scalar->context, 1)}, {}, false);
+    pull_back(scalar, {{}, ir::constant(*scalar->context, 1)}, {});
     for (Array array : std::views::reverse(between)) {
-      if (adjoint(array))
-        pull_back(array->body, body_adjoint(array), domain_axes(array), masked_.contains(array));
+      if (adjoint(array)) pull_back(array->body, body_adjoint(array), array);
     }
   }
 
@@ -111,12 +129,16 @@ class ReverseMode {
 
     Expr guard = is_maximum(array) ? wins(array) : Expr{};
     if (masked_.contains(array) && !has_finite_slopes(array)) {
-      guard = both(guard, ir::apply(Op::NotEqual, {element, zero_like(element)}));
+      guard = both(guard, is_nonzero(element));
     }
     return {guard, element};
   }
 
-  void pull_back(Expr body, Adjoint seed, std::span<const ir::Index> domain, bool masked) {
+  // `owner` is the array that has this body, or null.
+  void pull_back(Expr body, Adjoint seed, Array owner) {
+    const std::vector<ir::Index> domain = owner ? domain_axes(owner) : std::vector<ir::Index>{};
+    const bool masked = masked_.contains(owner);
+    const bool is_stored = owner && owner->kind == ir::ArrayKind::Map;
     std::unordered_map<Expr, std::vector<Adjoint>> adjoints{{body, {seed}}};
     const std::vector<Expr> nodes = ir::subexpressions(body);
     for (Expr e : std::views::reverse(nodes)) {
@@ -133,7 +155,10 @@ class ReverseMode {
       const Adjoint own = merge(found->second);
       for (const Partial& partial : rules_(e)) {
         if (!dependence_.varies(partial.operand)) continue;
-        accumulate(adjoints[partial.operand], {both(own.guard, partial.guard), own.value * partial.slope});
+        // The slope of a let such as tanh(x) reads its value, and does not work that out again.
+        const Expr slope =
+            is_stored && e == body ? replaced(partial.slope, e, ir::read(owner)) : partial.slope;
+        accumulate(adjoints[partial.operand], {both(own.guard, partial.guard), chain(own.value, slope)});
       }
     }
   }
@@ -169,8 +194,11 @@ class ForwardMode {
       if (Array moved = tangent(e->array)) total = ir::read(moved, e->indices);
     } else if (std::ranges::any_of(e->operands, [&](Expr operand) { return bool(tangent(operand)); })) {
       for (const Partial& partial : partials(e)) {
-        if (Expr moved = tangent(partial.operand))
-          total = plus(total, guarded(partial.guard, partial.slope * moved));
+        const Expr moved = tangent(partial.operand);
+        if (!moved) continue;
+        // An operand that stands still, as relu does when it is off, moves nothing even on an infinite slope.
+        const Expr guard = both(partial.guard, partial.slope->total ? Expr{} : is_nonzero(moved));
+        total = plus(total, guarded(guard, partial.slope * moved));
       }
     }
     return exprs_[e] = total;

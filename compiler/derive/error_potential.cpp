@@ -32,20 +32,6 @@ class LetInliner : public ir::Rewriter {
   Degrees& degrees_;
 };
 
-// Replaces one read, and enters no array.
-class ReadReplacer : public ir::Rewriter {
- public:
-  ReadReplacer(Expr read, Expr replacement) : read_(read), replacement_(replacement) {}
-
- private:
-  Expr rewrite(Expr e) override {
-    return e == read_ ? replacement_ : e->op == Op::Read ? e : Rewriter::rewrite(e);
-  }
-
-  Expr read_;
-  Expr replacement_;
-};
-
 // The one element of a unit array of nonzero degree that `e` depends on, or null.
 Expr only_unit(Expr e, Degrees& degrees) {
   Expr unit;
@@ -78,8 +64,8 @@ Quadrature quadrature(ir::Context& context) {
   }
   const Quadrature rule{ir::constant_array(context, {kQuadraturePoints}, std::move(nodes)),
                         ir::constant_array(context, {kQuadraturePoints}, std::move(weights))};
-  context.set_origin(rule.nodes, {"gauss/node"});
-  context.set_origin(rule.weights, {"gauss/weight"});
+  context.set_origin(rule.nodes, {"gauss_node"});
+  context.set_origin(rule.weights, {"gauss_weight"});
   return rule;
 }
 
@@ -91,8 +77,8 @@ Expr induced_input(Expr error_slope, Expr x) {
       ir::axis(*x->context, std::bit_width(error_slope->axes | x->axes), kQuadraturePoints)};
   const Expr t = ir::read(rule.nodes, over);
   const Expr s = ir::apply(Op::Sign, {x}) * ir::apply(Op::Exp, {t * log_size(x)});
-  const Expr integrand = ReadReplacer(x, s)(error_slope) * ir::apply(Op::Exp, {(1.0 - t) * log_size(x)});
-  return ir::where(is_zero(x), ReadReplacer(x, zero_like(x))(error_slope),
+  const Expr integrand = replaced(error_slope, x, s) * ir::apply(Op::Exp, {(1.0 - t) * log_size(x)});
+  return ir::where(is_zero(x), replaced(error_slope, x, zero_like(x)),
                    -log_size(x) * ir::sum(over, ir::read(rule.weights, over) * integrand));
 }
 
@@ -109,7 +95,6 @@ std::optional<ErrorPotential> mapped(const std::optional<ErrorPotential>& soluti
 
 std::optional<ErrorPotential> ErrorSolver::solve(Expr error, ErrorNote& note) {
   note_ = &note;
-  kinked_ = false;
   solved_.clear();
   return solve(error);
 }
@@ -195,7 +180,7 @@ ErrorSolver::Solution ErrorSolver::of_one_unit(Expr e) {
   if (lambda != Rational(1, 2)) return {};
   const Expr input = induced_input(error_slope, x);
   note_->forms.insert(ErrorForm::Quadrature);
-  kinked_ |= has_kink(e);
+  note_->kinked |= has_kink(e);
   return with_slope(e + x * input, x, 2.0 * input);
 }
 

@@ -29,9 +29,6 @@ class ErrorSolver {
   // The variables that stand for known slopes in surrogates, and their values.
   const std::unordered_map<ir::Array, ir::Array>& slopes() const { return slopes_; }
 
-  // Whether the last solution integrates across a kink or a jump, where quadrature is only approximate.
-  bool integrated_a_kink() const { return kinked_; }
-
  private:
   using Solution = std::optional<ErrorPotential>;
 
@@ -47,7 +44,6 @@ class ErrorSolver {
   std::unordered_map<ir::Array, ir::Array> slopes_;
   std::unordered_map<ir::Expr, Solution> solved_;
   ErrorNote* note_ = nullptr;
-  bool kinked_ = false;
 };
 
 }  // namespace settle::derive

@@ -68,7 +68,7 @@ void IntrinsicNetwork::add_error(const dsl::Term& term) {
     diagnostics_.push_back(blame_error(*model_.program, *term.value, lowering_, degrees_, is_solvable));
     return;
   }
-  if (solver_.integrated_a_kink()) {
+  if (note.kinked) {
     diagnostics_.push_back(
         {dsl::Severity::Warning, term.span,
          "this error has a kink or a jump, so its quadrature, and the gradient, are only approximate",

@@ -1,7 +1,5 @@
 #include "compiler/derive/lower.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "compiler/derive/algebra.h"
@@ -11,9 +9,6 @@ namespace settle::derive {
 namespace {
 
 using dsl::Op;
-
-// An index more is needed for quadrature, and differentiation can add those of a subscripted array.
-constexpr int kMaxNestedIndices = ir::kMaxAxes / 2;
 
 struct Primitive {
   Op source;
@@ -96,11 +91,6 @@ ir::Expr Lowering::translate(const dsl::Expr& e, int depth) {
 }
 
 ir::Expr Lowering::reduction(const dsl::Expr& e, int depth) {
-  if (depth + std::ssize(e.indices) > kMaxNestedIndices) {
-    throw dsl::CompileError(program_, e.span,
-                            fmt::format("more than {} indices are nested here", kMaxNestedIndices),
-                            "move an inner sum into a 'let'");
-  }
   std::vector<ir::Index> over;
   over.reserve(e.indices.size());
   for (int id : e.indices)
@@ -111,20 +101,14 @@ ir::Expr Lowering::reduction(const dsl::Expr& e, int depth) {
 }
 
 ir::Expr Lowering::grad(const dsl::Expr& e) {
-  if (within_energy_) {
-    throw dsl::CompileError(program_, e.span, "an energy cannot depend on its own gradient",
-                            "use grad(energy, ...) in a rule or a report");
-  }
   const ir::Expr slope = energy_slope(e.array.id);
   if (!slope) return ir::constant(*model_.context, 0);
   return ir::substitute_axes(stored(program_.units[e.array.id].shape, slope), subscripts(e.subscripts));
 }
 
 ir::Expr Lowering::energy() {
-  within_energy_ = true;
   ir::Expr total;
   for (const dsl::Term& term : phase_.energies) total = plus(total, lower(*term.value));
-  within_energy_ = false;
   return total;
 }
 

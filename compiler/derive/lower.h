@@ -42,7 +42,6 @@ class Lowering {
   std::unordered_map<const dsl::Expr*, ir::Expr> exprs_;
   std::unordered_map<int, ir::Array> lets_;
   std::vector<ir::Expr> energy_slopes_;
-  bool within_energy_ = false;
 };
 
 // Names an array for dumps, unless it is a variable or has a name already.

@@ -34,6 +34,7 @@ struct Pairing {
   double own_weight = 0;
   double partner_weight = 0;
   ir::Rational degree;  // λ
+  bool operator==(const Pairing&) const = default;
 };
 
 // A row of the table that turns errors into potentials.
@@ -44,6 +45,7 @@ struct ErrorNote {
   dsl::Span span;
   std::set<ErrorForm> forms;
   std::set<ir::Rational> degrees;  // of the Homogeneous terms
+  bool kinked = false;             // a quadrature crosses a kink or a jump, and so is only approximate
 };
 
 struct Start {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/derive/algebra.h"
+
 namespace settle::derive {
 namespace {
 
@@ -16,7 +18,6 @@ constexpr double kLeastShift = -0x1.fedcbap+127;
 
 Expr number(Expr like, double value) { return ir::constant(*like->context, value); }
 Expr is_positive(Expr e) { return ir::apply(Op::Less, {number(e, 0), e}); }
-Expr is_nonzero(Expr e) { return ir::apply(Op::NotEqual, {e, number(e, 0)}); }
 Expr argument(Expr e) { return e->operands[0]; }
 
 Partials of_sum(Expr e) {
