@@ -36,10 +36,13 @@ std::vector<const dsl::Expr*> parts(const dsl::Program& program, const dsl::Expr
 // Follows the first faulty child for as long as there is one.
 const dsl::Expr& innermost(const dsl::Program& program, const dsl::Expr& e, auto children_of,
                            auto is_faulty) {
-  for (const dsl::Expr* child : children_of(program, e)) {
-    if (is_faulty(*child)) return innermost(program, *child, children_of, is_faulty);
+  const dsl::Expr* culprit = &e;
+  while (true) {
+    const std::vector<const dsl::Expr*> children = children_of(program, *culprit);
+    const auto child = std::ranges::find_if(children, [&](const dsl::Expr* x) { return is_faulty(*x); });
+    if (child == children.end()) return *culprit;
+    culprit = *child;
   }
-  return e;
 }
 
 class Blame {

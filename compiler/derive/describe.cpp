@@ -47,6 +47,7 @@ std::string describe_form(ErrorForm form, const ErrorNote& note) {
     case ErrorForm::Homogeneous: break;
   }
   std::vector<std::string> degrees;
+  degrees.reserve(note.degrees.size());
   for (Rational degree : note.degrees) degrees.push_back(to_text(degree));
   return fmt::format("degree{} {}", degrees.size() > 1 ? "s" : "", fmt::join(degrees, " and "));
 }
@@ -134,6 +135,7 @@ class PhaseExplainer {
     }
     for (const ErrorNote& note : phase_.errors) {
       std::vector<std::string> forms;
+      forms.reserve(note.forms.size());
       for (ErrorForm form : note.forms) forms.push_back(describe_form(form, note));
       section.notes.push_back(
           fmt::format("{}: {}", dsl::excerpt(sources, note.span),

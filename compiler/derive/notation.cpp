@@ -94,8 +94,10 @@ Formula Notation::name(std::string_view name) const {
   return {is_letter ? std::string(name) : "\\text{" + prose(name) + "}"};
 }
 
+// The outer braces let a power follow.
 Formula Notation::labelled(std::string_view symbol, std::string_view label) const {
-  return {latex_ ? fmt::format("{}^{{{}}}", symbol, name(label).text) : fmt::format("{}_{}", symbol, label)};
+  return {latex_ ? fmt::format("{{{}^{{{}}}}}", symbol, name(label).text)
+                 : fmt::format("{}_{}", symbol, label)};
 }
 
 Formula Notation::number(double value) const {

@@ -1,5 +1,7 @@
 #include "compiler/derive/differentiate.h"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "tests/derive/support.h"
@@ -46,8 +48,8 @@ TEST_CASE("both modes agree with finite differences") {
            "energy sum(i: x[i]^3 + x[i]^(2/3) + 1 / x[i] + sqrt(x[i] + y[i]))",
            "energy sum(i: x[i]^y[i] + y[i]^x[i] + x[i]^x[0])",
            "energy sum(i: min(x[i], y[i]) + 2 * max(x[i], x[0]^2))",
-           "energy sum(i: abs(x[i] - y[i]) + 2 * relu(x[i] - y[i]) + relu(y[i] - x[i])^2 + relu(x[i] - "
-           "y[i])^(1/2))",
+           "energy sum(i: abs(x[i] - y[i]) + 2 * relu(x[i] - y[i]))",
+           "energy sum(i: relu(y[i] - x[i])^2 + relu(x[i] - y[i])^(1/2))",
            "energy sum(i: exp(x[i]) * log(x[i]) + tanh(x[i]) * sigmoid(x[i]) + softplus(-x[i]))",
            "energy sum(i: where(x[i] > y[i], x[i]^2, exp(x[i]^2)) + (x[i] < y[i]) * x[i])",
            "energy sum(i: sigmoid(y[i] / x[i]) * x[i]^2 * sigmoid(W[0, i] / x[i]))",
@@ -112,9 +114,7 @@ TEST_CASE("a gradient grows linearly with depth") {
   auto size_at = [](int depth) {
     std::string text = "let h0[i] = x[i]\n";
     for (int k = 1; k <= depth; ++k) {
-      const std::string below = "h" + std::to_string(k - 1);
-      text +=
-          "let h" + std::to_string(k) + "[i] = " + below + "[i] * tanh(sum(j: W[i, j] * " + below + "[j]))\n";
+      text += fmt::format("let h{0}[i] = h{1}[i] * tanh(sum(j: W[i, j] * h{1}[j]))\n", k, k - 1);
     }
     const Function f(text + "energy sum(i: h" + std::to_string(depth) + "[i])");
     size_t nodes = 0;

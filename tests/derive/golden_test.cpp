@@ -40,7 +40,7 @@ TEST_CASE("diagnostics") {
 
 TEST_CASE("the text stays short where a function doubles its argument at each call") {
   std::string call = "x";
-  for (int k = 0; k < 12; ++k) call = "f(" + call + ")";
+  for (int k = 0; k < 12; ++k) call.insert(0, "f(").append(")");
   const std::string text =
       described("unit x\nfn f(a) = tanh(a) * sigmoid(a)\nenergy " + call, derive::Format::Text);
   CHECK(text.size() < 4000);

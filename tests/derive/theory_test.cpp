@@ -48,8 +48,7 @@ TEST_CASE("each row of the table of errors satisfies the equation and gives the 
            "error sum(k: v[k] * o[k] * log(o[k])) / 10",
            "error sum(k: v[k] * o[k]^2 * log(o[k])) / 10",
            "error sum(k: where(target[k] > 0.5, (o[k] - 1)^2, v[k] * tanh(o[k]))) / 10",
-           "error sum(k: target[k] * log(sigmoid(v[k] * o[k])) + (1 - target[k]) * log(1 - sigmoid(v[k] * "
-           "o[k])))",
+           "error sum(k: target[k] * log(sigmoid(v[k] * o[k])) + (1 - target[k]) * log(sigmoid(-o[k])))",
            "let q[k] = sigmoid(o[k] + v[k])\nerror sum(k: (q[k] - target[k])^2)",
            "error held logsumexp(k: v[k] * o[k]) - sum(k: target[k] * o[k])",
        }) {
