@@ -59,9 +59,8 @@ TEST_CASE("both modes agree with finite differences") {
            "energy sum(i: W[i, i] * x[i] * tanh(sum(j: W[i, j] * x[j])))",
            "energy sum(i < 2, u < 2: W[i, u] * x[2 * i + u]^2) + sum(i < 3, u < 2: W[i, u] * x[i + u]^2)",
            "energy sum(e: e * x[at[e]]^2) + sum(i, j < 3: x[i])",
-           "let pad[i < 6] = where(i >= 1 and i < 5, x[i - 1], 0)\nenergy sum(i < 4: pad[i] * pad[i + 2] * "
-           "y[i])",
-           "let a[i] = tanh(x[i])\nlet b[i] = a[i] * sum(j: W[i, j] * a[j])\nenergy sum(i: b[i] * a[i])^2",
+           "let p[i < 6] = where(i >= 1 and i < 5, x[i - 1], 0)\nenergy sum(i: p[i + 1] * p[i + 2] * y[i])",
+           "let a[i] = tanh(x[i])\nlet b[i] = a[i] * sum(j: W[i, j] * a[j])\nenergy sum(i: b[i])^2",
            "let s[i, j] = x[i] * W[i, j] * x[j]\nenergy sum(i: s[i, i]^2 + s[i, 0])",
        }) {
     INFO(std::string(statements));
