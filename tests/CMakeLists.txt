@@ -23,9 +23,14 @@ settle_tests(data settle_data)
 settle_tests(train settle_train)
 settle_tests(dsl settle_dsl)
 settle_tests(derive settle_derive settle_interpret nlohmann_json::nlohmann_json)
-settle_tests(backend settle_backend)
+settle_tests(backend settle_backend ${CMAKE_DL_LIBS})
+target_compile_definitions(test_backend PRIVATE SETTLE_C_COMPILER="${CMAKE_C_COMPILER}"
+                                                SETTLE_RUNTIME_LIBRARY="$<TARGET_FILE:settle_runtime>")
 settle_tests(compiler settle_api)
-settle_tests(api settle_api)
+settle_tests(api settle_api nlohmann_json::nlohmann_json)
+add_dependencies(test_api settle)
+target_compile_definitions(test_api PRIVATE SETTLE_PROGRAM="$<TARGET_FILE:settle>"
+                           $<$<TARGET_EXISTS:settle_mpi>:SETTLE_MPIEXEC="${MPIEXEC_EXECUTABLE}">)
 
 # Built only on request, in a build whose flags ask for coverage and sanitizers: see docs/data.md.
 foreach(part data dsl)

@@ -4,12 +4,13 @@ find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 find_package(Threads REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries orcjit scalaropts x86codegen aarch64codegen)
 
-settle_library(settle_backend . settle_loops)
+settle_library(settle_backend . settle_loops settle_emit_c)
 target_include_directories(settle_backend SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(settle_backend PRIVATE ${llvm_libraries} Threads::Threads)
 target_link_options(settle_backend INTERFACE LINKER:--gc-sections LINKER:--as-needed LINKER:--exclude-libs,ALL)
 # LLVM's headers take far longer to compile than this code does, so read them once.
-set_target_properties(settle_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(settle_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                      UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 
 # The object cache must not serve code from another version of the back end.
 file(GLOB inputs CONFIGURE_DEPENDS *.h *.cpp ../loops/*.h ../loops/*.cpp ${PROJECT_SOURCE_DIR}/runtime/core/*.h)

@@ -6,7 +6,6 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/raw_ostream.h>
 #include <llvm/Support/xxhash.h>
 #include <unistd.h>
 
@@ -14,6 +13,8 @@
 #include <chrono>
 #include <cstdlib>
 #include <tuple>
+
+#include "compiler/backend/files.h"
 
 // An entry is a checksum, then the digest of its key, then each object after a line that gives its size.
 
@@ -56,27 +57,12 @@ std::optional<std::vector<std::string>> decode_entry(const std::string& name, ll
   return objects;
 }
 
-// A reader sees the whole entry or none of it.
-void write_atomically(const std::string& path, const std::string& bytes) {
-  int descriptor = -1;
-  llvm::SmallString<128> draft;
-  if (fs::createUniqueFile(path + ".%%%%%%%%" + kEntrySuffix, descriptor, draft, fs::OF_None,
-                           fs::owner_read | fs::owner_write)) {
-    return;
-  }
-  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-  stream << bytes;
-  stream.close();
-  if (stream.has_error() || fs::rename(draft, path)) std::ignore = fs::remove(draft);
-  stream.clear_error();
-}
-
-// Drafts have the suffix too, so those of a process that died go in their turn. Other files are left alone.
+// Drafts hold the suffix too, so those of a process that died go in their turn. Other files are left alone.
 void remove_oldest_entries(const std::string& folder, uint64_t max_bytes) {
   std::vector<std::tuple<llvm::sys::TimePoint<>, uint64_t, std::string>> entries;
   std::error_code error;
   for (fs::directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
-    if (!llvm::StringRef(file->path()).ends_with(kEntrySuffix)) continue;
+    if (!llvm::StringRef(file->path()).rsplit('/').second.contains(kEntrySuffix)) continue;
     if (const auto status = file->status()) {
       entries.emplace_back(status->getLastModificationTime(), status->getSize(), file->path());
     }
@@ -127,7 +113,7 @@ void Cache::store(std::string_view key, const std::vector<std::string>& objects)
     return;
   }
   const std::string name = digest(key);
-  write_atomically(entry_path(folder, name), encode_entry(name, objects));
+  std::ignore = write_atomically(entry_path(folder, name), encode_entry(name, objects), Readers::Owner);
   remove_oldest_entries(folder, max_bytes);
 }
 

@@ -1,12 +1,18 @@
 #include "tests/backend/harness.h"
 
+#include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+
+#include "compiler/emit_c/source.h"
 
 namespace settle::testing {
 namespace {
@@ -27,6 +33,18 @@ std::vector<Numbers> run_as(const settle_kernel& kernel, const std::vector<Numbe
   return results;
 }
 
+backend::LoadedKernel load_through_c(const loops::Module& module) {
+  const TemporaryFolder folder;
+  const std::string source = emit_c::source(module, "kernel");
+  write_file(folder / "kernel.c", source);
+  REQUIRE_MESSAGE(compiles(SETTLE_C_COMPILER, {"-shared", "-fPIC", folder / "kernel.c", "-o",
+                                               folder / "kernel.so", SETTLE_RUNTIME_LIBRARY, "-lm"}),
+                  source);
+  void* handle = dlopen((folder / "kernel.so").c_str(), RTLD_NOW);
+  REQUIRE(handle != nullptr);
+  return {std::shared_ptr<void>(handle, dlclose), static_cast<const settle_kernel*>(dlsym(handle, "kernel"))};
+}
+
 }  // namespace
 
 std::vector<backend::Target> runnable_targets() {
@@ -39,7 +57,7 @@ std::vector<backend::Target> runnable_targets() {
 }
 
 std::vector<Setting> settings(const std::vector<int>& widths) {
-  std::vector<Setting> all;
+  std::vector<Setting> all = {{"C f32", 4, 1, load_through_c, true}, {"C f64", 8, 1, load_through_c, true}};
   for (const backend::Target& target : runnable_targets()) {
     const auto load = [target](const loops::Module& module) {
       return backend::compile(module, target, {}).kernel;
@@ -113,6 +131,26 @@ TemporaryFolder::TemporaryFolder() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+bool succeeds(const std::vector<std::string>& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  pid_t child = 0;
+  int status = -1;
+  if (posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ) == 0)
+    waitpid(child, &status, 0);
+  return status == 0;
+}
+
+bool compiles(const std::string& compiler, const std::vector<std::string>& arguments) {
+  std::vector<std::string> command = {compiler,  "-std=c99", "-pedantic", "-Wall",
+                                      "-Wextra", "-Werror",  "-O1"};
+  command.emplace_back("-I" SETTLE_SOURCE_DIR "/runtime/core");
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return succeeds(command);
 }
 
 std::string read_file(const std::string& path) {

@@ -24,12 +24,14 @@ struct Setting {
   int lanes = 1;
   std::function<backend::LoadedKernel(const loops::Module&)> load;
 
+  bool uses_libm = false;
+
   double rounded(double number) const { return real_bytes == 4 ? static_cast<float>(number) : number; }
 };
 
 // The host, and each older x86 CPU whose code it can run.
 std::vector<backend::Target> runnable_targets();
-// Each such target, in f32 and f64, at each of these widths.
+// Each such target, in f32 and f64, at each of these widths; and C source, which is scalar.
 std::vector<Setting> settings(const std::vector<int>& widths);
 
 // `body` gets the address of each array. The module has one task, of one item, whose function comes last.
@@ -60,6 +62,11 @@ class TemporaryFolder {
  private:
   std::filesystem::path path_;
 };
+
+// Runs a program without a shell, and returns whether it succeeded.
+bool succeeds(const std::vector<std::string>& command);
+// The same for a C compiler, on strict C99 that may include the runtime's header.
+bool compiles(const std::string& compiler, const std::vector<std::string>& arguments);
 
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, const std::string& bytes);
