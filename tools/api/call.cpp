@@ -135,7 +135,7 @@ Result Caller::call(const Arrays& arguments, const Batch& batch, const CallOptio
   for (const int slot : chains_) runner_.allocate(slot, batch.samples);
   runner_.reserve(batch.samples);
   if (solver_ != options.solver) {
-    engine_.configure(runner_, kernel_, options.solver);
+    runner_.set(engine_.settings(kernel_.settings, options.solver));
     solver_ = options.solver;
   }
   runner_.average_over(batch.samples);

@@ -1,9 +1,68 @@
-// The compiler's stages as text.
+// What the compiler makes, as text and as files.
+#include <fmt/format.h>
+
+#include "compiler/backend/native.h"
 #include "compiler/derive/describe.h"
+#include "compiler/emit_c/source.h"
 #include "compiler/loops/print.h"
 #include "tools/api/detail/engine.h"
 
 namespace settle {
+namespace {
+
+using detail::Engine;
+
+driver::Lowered lower(const Engine& engine, const detail::Variant& variant, const KernelOptions& options,
+                      const loops::Machine& machine) {
+  const Arrays examples = options.data != nullptr ? options.data->train.arrays : Arrays{};
+  return engine.lower(variant, options.solver, engine.choose(options).second, examples, machine);
+}
+
+std::string origin(const Engine& engine) {
+  const std::filesystem::path file = engine.program().sources[0].name;
+  std::string text = fmt::format("From {}, in {}", file.filename().string(), engine.precision_name());
+  for (const auto& [name, value] : engine.options.constants)
+    text += fmt::format(", with {} = {}", name, value);
+  return text + ".";
+}
+
+struct Wanted {
+  std::string name;
+  std::string description;
+  detail::Variant variant;
+};
+
+Wanted describe_task(const Engine& engine, KernelOptions options, Task task) {
+  options.task = task;
+  detail::Variant variant = engine.choose(options).first;
+  const std::string& phase = engine.names.phases[variant.phase];
+  switch (task) {
+    case Task::Apply: return {"apply", fmt::format("F of phase {}, at the starting values.", phase), variant};
+    case Task::Relax: return {"relax", fmt::format("Relaxes phase {}.", phase), variant};
+    case Task::Evaluate: return {"evaluate", "Makes the program's reports.", variant};
+    case Task::Update: return {"update", "Takes a step of the optimiser, from given gradients.", variant};
+    case Task::Train: return {"train", "Finds the gradient and takes a step of the optimiser.", variant};
+    case Task::Gradient: break;
+  }
+  if (engine.program().learn)
+    return {"gradient", "Finds the gradient of the phases that `learn` weighs.", variant};
+  return {"gradient",
+          fmt::format("Relaxes phase {}, and finds the gradient of its objective.", phase),
+          {.phase = variant.phase, .parameter_gradients = true}};
+}
+
+std::vector<Task> library_tasks(const Engine& engine, const KernelOptions& options) {
+  if (options.task) return {*options.task};
+  const bool learns = engine.program().learn.has_value();
+  const bool has_objective =
+      static_cast<bool>(engine.model.phases[engine.find_phase(options.phase)].objective);
+  std::vector<Task> tasks{Task::Relax};
+  if (learns || (has_objective && !engine.program().params.empty())) tasks.push_back(Task::Gradient);
+  if (learns) tasks.push_back(Task::Train);
+  return tasks;
+}
+
+}  // namespace
 
 std::string Network::equations(bool latex, const std::string& phase) const {
   const std::scoped_lock lock(engine_->mutex);
@@ -12,21 +71,44 @@ std::string Network::equations(bool latex, const std::string& phase) const {
   return derive::describe(shown, latex ? derive::Format::Latex : derive::Format::Text);
 }
 
-std::string Network::emit(Stage stage, const KernelOptions& options) {
-  const detail::Engine& engine = *engine_;
+std::string Network::emit(Stage stage, const KernelOptions& options) const {
+  const Engine& engine = *engine_;
   const std::scoped_lock lock(engine_->mutex);
-  const auto [variant, batch] = engine.choose(options);
-  const driver::Lowered lowered = engine.lower(
-      variant, options.solver, batch, options.data != nullptr ? options.data->train.arrays : Arrays{});
-  if (engine.options.on_compile) engine.options.on_compile(detail::rewrites_of(lowered));
-  const std::vector<backend::Export> exports{{"kernel", &lowered.module}};
+  const backend::Target target = engine.target();
+  const Wanted wanted = describe_task(engine, options, engine.task(options));
+  const driver::Lowered lowered =
+      lower(engine, wanted.variant, options,
+            stage == Stage::C ? loops::Machine{.vector_bytes = 0} : target.machine);
+  const std::filesystem::path file = engine.program().sources[0].name;
+  const std::string symbol = emit_c::kernel_symbol(
+      {.name = options.name.empty() ? file.stem().string() : options.name}, {.name = wanted.name});
   switch (stage) {
     case Stage::Graph: return driver::print_graph(lowered);
     case Stage::Loops: return loops::print(lowered.module);
-    case Stage::Llvm: return backend::emit_llvm(exports, engine.target());
-    case Stage::Assembly: break;
+    case Stage::Llvm: return backend::emit_llvm({{symbol, &lowered.module}}, target);
+    case Stage::Assembly: return backend::emit_assembly({{symbol, &lowered.module}}, target);
+    case Stage::C: break;
   }
-  return backend::emit_assembly(exports, engine.target());
+  std::string preface = fmt::format("{} {}", origin(engine), wanted.description);
+  for (const auto& [name, value] : engine.settings(lowered.job.settings, options.solver)) {
+    preface += fmt::format("\nThe program sets {} to {}.", name, value);
+  }
+  return emit_c::source(lowered.module, symbol, preface);
+}
+
+std::filesystem::path Network::write_native(const std::filesystem::path& path,
+                                            const KernelOptions& options) const {
+  const Engine& engine = *engine_;
+  const std::scoped_lock lock(engine_->mutex);
+  const backend::Target target = engine.target();
+  emit_c::Library library{options.name.empty() ? path.stem().string() : options.name, origin(engine)};
+  for (const Task task : library_tasks(engine, options)) {
+    const Wanted wanted = describe_task(engine, options, task);
+    driver::Lowered lowered = lower(engine, wanted.variant, options, target.machine);
+    library.kernels.push_back({wanted.name, wanted.description, std::move(lowered.module),
+                               engine.settings(lowered.job.settings, options.solver)});
+  }
+  return backend::write_native(library, target, path.string());
 }
 
 }  // namespace settle

@@ -65,7 +65,11 @@ class Network {
   BenchResult bench(const KernelOptions& options = {});
   // What was derived, for one phase or for all, as text or LaTeX.
   std::string equations(bool latex = false, const std::string& phase = "") const;
-  std::string emit(Stage stage, const KernelOptions& options = {});
+  std::string emit(Stage stage, const KernelOptions& options = {}) const;
+  // Writes a .o, .a or .so file, and returns the path of its C header. Without a task, it holds the kernels
+  // that relax, find the gradient and train, as far as the program has them.
+  std::filesystem::path write_native(const std::filesystem::path& path,
+                                     const KernelOptions& options = {}) const;
 
   // "sample 3 ended as diverged in phase 'free' at step 12: ...", for the first failure; empty if none
   // failed.

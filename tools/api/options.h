@@ -106,8 +106,9 @@ struct KernelOptions {
   std::optional<int64_t> batch;  // the program's, by default. It shapes the code but does not limit it
   SolverOptions solver;
   const Dataset* data = nullptr;  // shows which inputs are mostly 0; `bench` makes up dense data without it
+  std::string name;               // starts the C names of emitted kernels; that of the file, by default
 };
 
-enum class Stage { Graph, Loops, Llvm, Assembly };
+enum class Stage { Graph, Loops, Llvm, Assembly, C };
 
 }  // namespace settle

@@ -167,12 +167,17 @@ void add_eval(App& app, Arguments& a) {
 }
 
 void add_compile(App& app, Arguments& a) {
-  App& sub = add_command(app, a, "compile", compile_command, "Prints a stage of the compiler");
-  add_choice<Stage>(
-      sub, "--emit", a.stage,
-      {{"ir", Stage::Graph}, {"loops", Stage::Loops}, {"llvm", Stage::Llvm}, {"asm", Stage::Assembly}},
-      "The stage to print");
-  add_text(sub, "-o,--output", a.output, "FILE", "Where to write");
+  App& sub = add_command(app, a, "compile", compile_command,
+                         "Writes native code with a C header, or prints a stage");
+  add_choice<Stage>(sub, "--emit", a.stage,
+                    {{"ir", Stage::Graph},
+                     {"loops", Stage::Loops},
+                     {"llvm", Stage::Llvm},
+                     {"asm", Stage::Assembly},
+                     {"c", Stage::C}},
+                    "The stage to print");
+  add_text(sub, "-o,--output", a.output, "FILE", "A .so, .a or .o file; or where --emit writes");
+  add_text(sub, "--name", a.name, "NAME", "Starts every C name; that of the file by default");
   add_choice<Task>(sub, "--kernel", a.task,
                    {{"apply", Task::Apply},
                     {"relax", Task::Relax},
@@ -180,7 +185,7 @@ void add_compile(App& app, Arguments& a) {
                     {"gradient", Task::Gradient},
                     {"update", Task::Update},
                     {"train", Task::Train}},
-                   "train if the program learns and no phase is named, else relax");
+                   "Only this kernel");
   add_batch(sub, a);
   add_data_options(sub, a);
   add_kernel_options(sub, a);

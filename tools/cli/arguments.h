@@ -36,6 +36,7 @@ struct Arguments {
   std::optional<Task> task;    // bench and compile
   std::optional<Stage> stage;  // compile
   std::filesystem::path output;
+  std::string name;
 };
 
 // Nothing if it has printed help or the version. Throws UsageError.

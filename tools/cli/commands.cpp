@@ -42,7 +42,8 @@ std::optional<Dataset> optional_data(const Network& network, const Arguments& ar
 }
 
 KernelOptions kernel_options(const Arguments& arguments, const std::optional<Dataset>& data) {
-  return {arguments.task, arguments.phase, arguments.batch, arguments.solver, data ? &*data : nullptr};
+  return {arguments.task,   arguments.phase,         arguments.batch,
+          arguments.solver, data ? &*data : nullptr, arguments.name};
 }
 
 bool warn_of_failures(const Network& network, const Tally& tally, double max_failed) {

@@ -7,16 +7,31 @@
 namespace settle::cli {
 
 int compile_command(const Arguments& arguments) {
-  if (!arguments.stage) throw UsageError("say what to print: --emit ir, loops, llvm or asm");
-  Network network = open_network(arguments);
+  const std::filesystem::path& output = arguments.output;
+  if (!arguments.stage && output.empty()) {
+    throw UsageError("say what to make: -o NAME.so (or .a or .o), or --emit ir, loops, llvm, asm or c");
+  }
+  if (std::error_code absent; std::filesystem::equivalent(output, arguments.file, absent)) {
+    throw UsageError(fmt::format("-o {} would replace the program", output.string()));
+  }
+  if (!arguments.loads.empty())
+    throw UsageError("compile takes no --load: a kernel is given its arrays when it runs");
+  const Network network = open_network(arguments);
   const std::optional<Dataset> data = optional_data(network, arguments);
-  const std::string text = network.emit(*arguments.stage, kernel_options(arguments, data));
-  if (arguments.output.empty()) {
+  const KernelOptions options = kernel_options(arguments, data);
+  if (!arguments.stage) {
+    const std::string header = network.write_native(output, options).string();
+    arguments.json ? print_json_text("header", header)
+                   : fmt::print("wrote {} and {}\n", output.string(), header);
+    return kSuccess;
+  }
+  const std::string text = network.emit(*arguments.stage, options);
+  if (output.empty()) {
     arguments.json ? print_json_text("text", text) : fmt::print("{}", text);
     return kSuccess;
   }
-  data::write_file_atomically(arguments.output, text);
-  if (arguments.json) print_json_text("output", arguments.output.string());
+  data::write_file_atomically(output, text);
+  if (arguments.json) print_json_text("output", output.string());
   return kSuccess;
 }
 

@@ -149,15 +149,24 @@ data::Metadata Engine::identity() const {
   return metadata;
 }
 
+const char* Engine::precision_name() const {
+  return std::array{"f32", "f64", "bf16"}.at(static_cast<size_t>(options.precision));
+}
+
+Task Engine::task(const KernelOptions& asked) const {
+  return asked.task.value_or(program().learn && asked.phase.empty() ? Task::Train : Task::Relax);
+}
+
 std::pair<Variant, int64_t> Engine::choose(const KernelOptions& asked) const {
   // In the order of Task.
   constexpr std::array kGoals = {graph::Goal::Apply,    graph::Goal::Relax,  graph::Goal::Evaluate,
                                  graph::Goal::Gradient, graph::Goal::Update, graph::Goal::Train};
-  const Task task = asked.task.value_or(program().learn && asked.phase.empty() ? Task::Train : Task::Relax);
+
   const int64_t batch = asked.batch.value_or(default_batch());
   require_range("batch", batch, 1, kMaxCount);
-  if (task == Task::Evaluate && !has_reports()) throw UsageError("the program has no reports to evaluate");
-  return {{.goal = kGoals.at(static_cast<size_t>(task)), .phase = find_phase(asked.phase)}, batch};
+  if (task(asked) == Task::Evaluate && !has_reports())
+    throw UsageError("the program has no reports to evaluate");
+  return {{.goal = kGoals.at(static_cast<size_t>(task(asked))), .phase = find_phase(asked.phase)}, batch};
 }
 
 }  // namespace settle::detail

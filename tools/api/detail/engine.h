@@ -71,20 +71,22 @@ struct Engine {
   const dsl::Learn& learn() const;
   int64_t default_batch() const;
   bool has_reports() const;
+  const char* precision_name() const;
   // The program's text and constants, as a checkpoint keeps them.
   data::Metadata identity() const;
 
   backend::Target target() const;
   // `examples` are inputs like those that the kernel will get.
   driver::Lowered lower(const Variant& variant, const SolverOptions& solver, int64_t batch,
-                        const Arrays& examples) const;
+                        const Arrays& examples, const loops::Machine& machine) const;
   // Fills in the variant's batch and solvers, and compiles it if it is new.
   Kernel& kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples);
-  void configure(train::Runner& runner, const Kernel& kernel, const SolverOptions& solver) const;
+  train::Settings settings(const train::Settings& compiled, const SolverOptions& solver) const;
   // Has its settings, but no arrays.
   train::Runner runner(const Kernel& kernel, const SolverOptions& solver) const;
   Evaluation evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,
                       train::Team* team = nullptr);
+  Task task(const KernelOptions& asked) const;
   // What `bench` and `emit` are asked for, and the batch.
   std::pair<Variant, int64_t> choose(const KernelOptions& asked) const;
 
@@ -102,8 +104,6 @@ struct Engine {
 // Throws UsageError unless low <= value <= high.
 void require_range(std::string_view name, double value, double low, double high);
 inline constexpr double kMaxCount = 1e9;
-
-std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered);
 
 template <class Value>
 std::vector<std::string> keys_of(const std::map<std::string, Value>& map) {

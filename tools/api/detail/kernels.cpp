@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/derive/derive.h"
 #include "tools/api/detail/engine.h"
@@ -35,51 +36,13 @@ graph::Request request_for(const Variant& variant, Precision precision) {
           .trace_steps = variant.trace_steps};
 }
 
-}  // namespace
-
-backend::Target Engine::target() const { return backend::make_target(options.target, options.cpu); }
-
-driver::Lowered Engine::lower(const Variant& variant, const SolverOptions& solver, int64_t batch,
-                              const Arrays& examples) const {
-  driver::Options hints{
-      .machine = target().machine, .expected_batch = batch, .disabled = options.disabled_passes};
-  for (const dsl::Input& input : program().inputs) {
-    if (examples.contains(input.name) && is_sparse(examples.at(input.name)))
-      hints.sparse_inputs.insert(input.name);
-  }
-  const graph::Request request = request_for(variant, options.precision);
-  if (solver == SolverOptions{} && variant.predicted.empty()) return driver::lower(model, request, hints);
-  // A request's own solver would replace every phase's `order` too, so the program itself is changed.
-  const auto changed = std::make_shared<dsl::Program>(program());
-  check_solver_options(solver);
+// A request's own solver would replace every phase's `order` too, so the program itself is changed.
+derive::Model model_for(const derive::Model& model, const Variant& variant, const SolverOptions& solver) {
+  if (solver == SolverOptions{} && variant.predicted.empty()) return model;
+  const auto changed = std::make_shared<dsl::Program>(*model.program);
   reshape_solvers(*changed, solver);
   if (!variant.predicted.empty()) report_only(*changed, variant.predicted, variant.phase);
-  return driver::lower(derive::derive_model(changed), request, hints);
-}
-
-Kernel& Engine::kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples) {
-  check_solver_options(solver);
-  variant.tiny_batch = batch < kTinyBatch;
-  variant.solvers = solver_shapes(program(), solver);
-  if (const auto found = kernels.find(variant); found != kernels.end()) return found->second;
-  const Stopwatch watch;
-  const driver::Lowered lowered = lower(variant, solver, batch, examples);
-  const backend::Cache cache = options.cache ? backend::Cache::from_environment() : backend::Cache{};
-  Kernel made{backend::compile(lowered.module, target(), cache).kernel, lowered.job.settings,
-              lowered.operations};
-  compile_seconds += watch.seconds();
-  if (options.on_compile) options.on_compile(rewrites_of(lowered));
-  return kernels.emplace(std::move(variant), std::move(made)).first->second;
-}
-
-void Engine::configure(train::Runner& runner, const Kernel& kernel, const SolverOptions& solver) const {
-  runner.set(solver_settings(program(), kernel.settings, solver, type));
-}
-
-train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver) const {
-  train::Runner made(*kernel.code, options.threads);
-  configure(made, kernel, solver);
-  return made;
+  return derive::derive_model(changed);
 }
 
 std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered) {
@@ -89,6 +52,48 @@ std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered) {
     rewrites.push_back({record.pass, record.operations_before, record.operations_after});
   }
   return rewrites;
+}
+
+}  // namespace
+
+backend::Target Engine::target() const { return backend::make_target(options.target, options.cpu); }
+
+driver::Lowered Engine::lower(const Variant& variant, const SolverOptions& solver, int64_t batch,
+                              const Arrays& examples, const loops::Machine& machine) const {
+  check_solver_options(solver);
+  driver::Options hints{.machine = machine, .expected_batch = batch, .disabled = options.disabled_passes};
+  for (const dsl::Input& input : program().inputs) {
+    if (examples.contains(input.name) && is_sparse(examples.at(input.name)))
+      hints.sparse_inputs.insert(input.name);
+  }
+  driver::Lowered lowered =
+      driver::lower(model_for(model, variant, solver), request_for(variant, options.precision), hints);
+  if (options.on_compile) options.on_compile(rewrites_of(lowered));
+  return lowered;
+}
+
+Kernel& Engine::kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples) {
+  check_solver_options(solver);
+  variant.tiny_batch = batch < kTinyBatch;
+  variant.solvers = solver_shapes(program(), solver);
+  if (const auto found = kernels.find(variant); found != kernels.end()) return found->second;
+  const Stopwatch watch;
+  const backend::Target here = target();
+  const driver::Lowered lowered = lower(variant, solver, batch, examples, here.machine);
+  const backend::Cache cache = options.cache ? backend::Cache::from_environment() : backend::Cache{};
+  Kernel made{backend::compile(lowered.module, here, cache).kernel, lowered.job.settings, lowered.operations};
+  compile_seconds += watch.seconds();
+  return kernels.emplace(std::move(variant), std::move(made)).first->second;
+}
+
+train::Settings Engine::settings(const train::Settings& compiled, const SolverOptions& solver) const {
+  return solver_settings(program(), compiled, solver, type);
+}
+
+train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver) const {
+  train::Runner made(*kernel.code, options.threads);
+  made.set(settings(kernel.settings, solver));
+  return made;
 }
 
 }  // namespace settle::detail

@@ -107,8 +107,8 @@ Recipe make_recipe(const Engine& engine, const Split& training, const FitOptions
   require_range("shift", recipe.plan.shift, 0, kMaxCount);
   require_range("lr", recipe.plan.lr, 0, std::numeric_limits<float>::max());
   require_range("max_failed", recipe.plan.max_failed, 0, 1);
-  constexpr std::array kPrecisions = {"f32", "f64", "bf16"};
-  recipe.run["precision"] = kPrecisions.at(static_cast<size_t>(engine.options.precision));
+
+  recipe.run["precision"] = engine.precision_name();
   recipe.run["solver"] = describe(options.solver);
   if (!options.save.empty() || recipe.resumed) recipe.run["data"] = fingerprint(training);
   if (recipe.resumed) require_same_run(recipe, options.resume);
