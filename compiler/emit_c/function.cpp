@@ -39,6 +39,7 @@ class FunctionWriter {
 
   std::string run(const std::string& name, bool is_task) {
     std::vector<std::string> parameters;
+    parameters.reserve(function_.parameters.size());
     for (const loops::Parameter& parameter : function_.parameters) {
       parameters.push_back(declare_parameter(parameter, static_cast<Value>(parameters.size()), is_task));
     }
