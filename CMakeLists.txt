@@ -11,6 +11,8 @@ add_subdirectory(dsl)
 add_subdirectory(compiler)
 add_subdirectory(tools)
 
+include(cmake/Install.cmake)
+
 if(SETTLE_TESTS)
   enable_testing()
   add_subdirectory(tests)
