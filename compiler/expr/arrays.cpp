@@ -196,7 +196,16 @@ Array map(Shape shape, Expr body) {
 }
 
 Expr enclose(Expr e) {
-  const std::vector<Index> order = free_axes(e);
+  // The map follows the layout of an array that it reads, where one has all of its axes.
+  std::vector<Index> order = free_axes(e);
+  for (Expr node : order.size() > 1 ? subexpressions(e) : std::vector<Expr>{}) {
+    if (node->op != Op::Read || node->axes != e->axes) continue;
+    const auto place = [&](Index a) {
+      return std::ranges::find_if(node->indices, [&](Index i) { return (i->axes & a->axes) != 0; });
+    };
+    std::ranges::sort(order, {}, [&](Index a) { return std::pair(place(a), a->value); });
+    break;
+  }
   const Renumbering renumbering(order);
   return read(map(renumbering.extents, substitute_axes(e, renumbering.replacements)), order);
 }

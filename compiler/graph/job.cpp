@@ -54,6 +54,7 @@ class JobBuilder {
 
  private:
   bool is_learning() const { return request_.goal == Goal::Train || request_.goal == Goal::Gradient; }
+  bool measures_residuals() const { return !is_learning() || request_.objectives; }
   const std::string& unit_name(size_t unit) const { return model_.units[unit].variable->name; }
   void output(std::string name, Array value) { outputs_.push_back({std::move(name), value}); }
   void output(std::string name, Expr scalar) { output(std::move(name), ir::map({}, scalar)); }
@@ -120,7 +121,7 @@ class JobBuilder {
       for (int unit : system.units_read(system.resolved(array))) judged[unit] = state[unit];
     }
     if (run.relaxation.verdict) return require_finite(*run.relaxation.verdict, needed);
-    if (!is_learning()) {
+    if (measures_residuals()) {
       ir::Substitution value = system.at(state, run.relaxation.last_step);
       for (int unit : system.iterated) judged[unit] = state[unit], target[unit] = value(system.next(unit));
     }
@@ -137,7 +138,7 @@ class JobBuilder {
       output("status/" + name, verdict.status);
       output("steps/" + name, run.relaxation.steps);
       output("culprit/" + name, verdict.culprit);
-      if (run.relaxation.verdict || !is_learning()) output("residual/" + name, verdict.residual);
+      if (run.relaxation.verdict || measures_residuals()) output("residual/" + name, verdict.residual);
       const Expr is_well =
           ir::apply(ir::Op::Less, {verdict.status, ir::constant(context_, SETTLE_STEP_LIMIT)});
       counts = ir::enclose(ir::apply(ir::Op::And, {counts, is_well}));
@@ -154,8 +155,7 @@ class JobBuilder {
     const System system = system_of(request_.phase);
     ir::Substitution value = system.at(started(system, zeros(), true), ir::index(context_, 0));
     for (size_t unit = 0; unit < model_.units.size(); ++unit) {
-      const Array next = system.phase.rules[unit].next;
-      output("F/" + unit_name(unit), value(next ? system.resolved(next) : model_.units[unit].variable));
+      output("F/" + unit_name(unit), value(system.resolved(system.phase.rules[unit].applied)));
     }
   }
 

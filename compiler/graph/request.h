@@ -51,7 +51,7 @@ struct Request {
   std::vector<int> loaded_units;
   bool parameter_gradients = false;  // Relax gives the gradient of the phase's objective too
   bool input_gradients = false;      // Relax and Gradient give that with respect to the inputs too
-  bool objectives = false;           // Gradient gives the objective of each weighted phase too
+  bool objectives = false;           // Gradient gives each weighted phase's objective, and every residual
   bool freeze_held = false;          // in `phase`; its held inputs are outputs (held_value/PHASE/UNIT) if not
   int trace_steps = 0;               // Relax records this many of the phase's first steps
   std::optional<dsl::Solver> solver;  // replaces that of every phase

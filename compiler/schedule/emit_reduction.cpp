@@ -1,0 +1,177 @@
+#include "compiler/schedule/emit_reduction.h"
+
+#include <limits>
+
+#include "compiler/expr/build.h"
+
+namespace settle::schedule {
+namespace {
+
+using L = loops::Op;
+
+// A list of non-zeros is made for this many steps at a time, so that it has a fixed size.
+constexpr int64_t kListLength = 1024;
+
+class ReductionEmitter {
+ public:
+  ReductionEmitter(RoutineBuilder& routine, const Group& group, const Reduction& reduction,
+                   const PerDimension<Coordinate>& corner)
+      : routine_(routine),
+        b_(routine.b),
+        group_(group),
+        reduction_(reduction),
+        array_(reduction.array),
+        tiling_(reduction.tiling),
+        point_(array_->domain.size(), {b_.integer(0)}) {
+    const int rank = int(array_->shape.size());
+    places_.emplace_back(rank, 0);
+    for (int d = kRow; d < rank; ++d) {
+      point_[d] = corner[d];
+      add_places(d);
+    }
+    if (array_->over_batch) reduced_.push_back(kRow);
+    for (int axis = rank; axis < std::ssize(array_->domain); ++axis) reduced_.push_back(axis);
+  }
+
+  void run(const ResultSink& sink) {
+    const bool is_sum = array_->reducer == ir::Reducer::Sum;
+    const double start = is_sum || is_magnitude() ? 0 : -std::numeric_limits<double>::infinity();
+    for (size_t k = 0; k < places_.size() * tiling_.chains; ++k)
+      totals_.push_back(b_.variable(b_.real(start, tiling_.lanes), "total"));
+    if (tiling_.sparse) {
+      walk_non_zeros();
+    } else {
+      walk(0);
+    }
+    for (size_t k = 0; k < places_.size(); ++k) {
+      Value total = b_.get(totals_[k]);
+      for (int64_t chain = 1; chain < tiling_.chains; ++chain) {
+        total = b_.emit(is_sum ? L::Add : L::Max, {total, b_.get(totals_[chain * places_.size() + k])});
+      }
+      if (tiling_.sums_lanes && tiling_.lanes > 1)
+        total = b_.emit(is_sum ? L::SumLanes : L::MaxLanes, {total});
+      sink(places_[k], total);
+    }
+  }
+
+ private:
+  bool is_magnitude() const { return array_->body->op == ir::Op::Abs; }
+
+  // The dimension with the longer unroll goes round slower, so that the other's operands stay in registers.
+  void add_places(int d) {
+    const int64_t count = tiling_.unroll[d];
+    const bool is_slower = count > std::ssize(places_);
+    std::vector<PerDimension<int64_t>> grown(places_.size() * count);
+    for (size_t old = 0; old < places_.size(); ++old) {
+      for (int64_t k = 0; k < count; ++k) {
+        auto& place = grown[is_slower ? k * places_.size() + old : old * count + k] = places_[old];
+        place[d] = k * tiling_.span(d) / count;
+      }
+    }
+    places_ = std::move(grown);
+  }
+
+  Value extent(int d) { return d == kRow ? routine_.batch : b_.integer(array_->domain[d]); }
+  static const char* name(int d) { return d == kRow ? "sample" : "k"; }
+
+  Evaluator evaluator_at(const PerDimension<int64_t>& place, LoadCache& loads) {
+    PerDimension<Coordinate> point = point_;
+    for (int d = kRow; d < place.rank(); ++d) point[d].offset += place[d];
+    const auto source = [this](ir::Expr read) {
+      return reduction_.copies.contains(read) ? reduction_.copies.at(read) : group_.sources.at(read->array);
+    };
+    Evaluator evaluator(b_, routine_.environment, source, std::move(point), tiling_.vector, tiling_.lanes,
+                        loads);
+    const int d = tiling_.vector;
+    const bool overruns =
+        tiling_.sums_lanes ? in_tail_ : d != kRow && array_->domain[d] % tiling_.span(d) != 0;
+    if (overruns) evaluator.set_extent(extent(d));
+    return evaluator;
+  }
+
+  void accumulate(int64_t chain, Value sparse_value = -1) {
+    LoadCache loads;
+    for (size_t k = 0; k < places_.size(); ++k) {
+      Evaluator evaluator = evaluator_at(places_[k], loads);
+      if (sparse_value >= 0) evaluator.assume(tiling_.sparse, sparse_value);
+      const Value variable = totals_[chain * places_.size() + k];
+      const Value old = b_.get(variable);
+      Value total = array_->reducer == ir::Reducer::Sum ? evaluator.add_to(old, array_->body)
+                                                        : b_.emit(is_magnitude() ? L::MaxMagnitude : L::Max,
+                                                                  {old, evaluator.real(array_->body)});
+      if (in_tail_) {
+        const Value left = b_.subtract(extent(tiling_.vector), point_[tiling_.vector].base);
+        total = b_.emit(L::Select, {b_.emit(L::Less, {b_.lane_numbers(tiling_.lanes), left}), total, old});
+      }
+      b_.set(variable, total);
+    }
+  }
+
+  void walk(size_t level, int64_t chain = 0) {
+    if (level == reduced_.size()) return accumulate(chain);
+    const int d = reduced_[level];
+    const int64_t lanes = d == tiling_.vector ? tiling_.lanes : 1;
+    const int64_t chains = level + 1 == reduced_.size() ? tiling_.chains : 1;
+    const Value rest = b_.emit(L::Remainder, {extent(d), b_.integer(lanes)});
+    const Value whole = b_.subtract(extent(d), rest);
+    b_.loop(b_.integer(0), whole, lanes * chains, name(d), [&](Value k) {
+      for (int64_t c = 0; c < chains; ++c) {
+        point_[d] = {k, c * lanes};
+        walk(level + 1, c);
+      }
+    });
+    if (b_.known(rest) == 0) return;
+    b_.when(b_.emit(L::Less, {b_.integer(0), rest}), [&] {
+      point_[d] = {whole};
+      in_tail_ = true;
+      walk(level + 1);
+      in_tail_ = false;
+    });
+  }
+
+  // Lists the non-zeros without a branch, since their pattern cannot be predicted, and then visits them
+  // alone.
+  void walk_non_zeros() {
+    const int d = reduced_[0];
+    const Value values = b_.allocate(kListLength);
+    const Value steps = b_.allocate(kListLength);
+    b_.loop(b_.integer(0), extent(d), kListLength, "stretch", [&](Value start) {
+      const Value count = b_.variable(b_.integer(0), "non_zeros");
+      b_.loop(start, b_.min(b_.add(start, kListLength), extent(d)), 1, name(d), [&](Value k) {
+        point_[d] = {k};
+        LoadCache loads;
+        const Value value = evaluator_at(places_[0], loads).real(tiling_.sparse);
+        const Value end = b_.get(count);
+        b_.store(value, values, end);
+        b_.store(b_.emit(L::ToReal, {b_.subtract(k, start)}), steps, end);
+        b_.set(count, b_.add(end, b_.emit(L::Select, {b_.emit(L::NotEqual, {value, b_.real(0)}),
+                                                      b_.integer(1), b_.integer(0)})));
+      });
+      b_.loop(b_.integer(0), b_.get(count), 1, "entry", [&](Value entry) {
+        point_[d] = {b_.add(start, b_.emit(L::ToInteger, {b_.load(steps, entry, 1)}))};
+        accumulate(0, b_.load(values, entry, 1));
+      });
+    });
+  }
+
+  RoutineBuilder& routine_;
+  loops::Builder& b_;
+  const Group& group_;
+  const Reduction& reduction_;
+  ir::Array array_;
+  const Tiling& tiling_;
+  PerDimension<Coordinate> point_;
+  std::vector<PerDimension<int64_t>> places_;
+  std::vector<int> reduced_;
+  std::vector<Value> totals_;  // for each chain, one for each place
+  bool in_tail_ = false;       // the vector reaches past the end of the reduced dimension
+};
+
+}  // namespace
+
+void emit_reduction(RoutineBuilder& routine, const Group& group, const Reduction& reduction,
+                    const PerDimension<Coordinate>& corner, const ResultSink& sink) {
+  ReductionEmitter(routine, group, reduction, corner).run(sink);
+}
+
+}  // namespace settle::schedule

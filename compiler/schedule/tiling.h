@@ -1,0 +1,49 @@
+// The cost model: what the lanes of a vector run over, and which block of a reduction stays in registers.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "compiler/schedule/layout.h"
+#include "compiler/schedule/schedule.h"
+
+namespace settle::schedule {
+
+// How a whole kernel holds its samples. Loops take `row_block` of them at a time.
+struct Policy {
+  Options options;
+  bool sample_lanes = false;
+  int64_t row_block = 1;
+
+  // The layout that an array is worked out in.
+  Layout layout(const ir::Shape& shape, bool per_sample) const;
+  // The lanes of vectors along the fastest dimension of that layout.
+  int lanes(const ir::Shape& shape, bool per_sample) const;
+};
+
+Policy choose_policy(const ir::Graph& graph, const Options& options);
+
+// How one Reduce is worked out. Its dimensions are those of its domain.
+struct Tiling {
+  int vector = kRow;  // the dimension that vectors run along
+  int lanes = 1;
+  bool sums_lanes = false;       // that dimension is reduced
+  PerDimension<int64_t> unroll;  // for kept dimensions: the block in registers, in vectors along `vector`
+  int64_t chains = 1;            // partial results for each element, to hide the latency of adding
+  ir::Expr sparse;               // if not null, a factor whose zeros are skipped
+  std::map<ir::Expr, Layout> copies;  // reads that need their array in another layout
+  double cycles = 0;                  // for one execution at the expected batch
+
+  int64_t span(int dimension) const {
+    return unroll[dimension] * (dimension == vector && !sums_lanes ? lanes : 1);
+  }
+};
+
+// `executions` is how often one call works the array out, which decides whether packing pays.
+Tiling choose_tiling(ir::Array reduction, const Policy& policy, double executions);
+
+// How a read moves as one axis does.
+enum class Access { Fixed, Contiguous, Scattered };
+Access access_along(std::span<const ir::Index> subscripts, const ir::Shape& shape, int axis);
+
+}  // namespace settle::schedule
