@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 
 #include "dsl/program.h"
 #include "dsl/utf8.h"
@@ -12,6 +11,7 @@
 namespace settle::dsl {
 namespace {
 
+constexpr size_t kMaxEdits = 3;  // in a near miss
 constexpr size_t kExcerptBytes = 60;
 constexpr size_t kContextBytes = 100;  // of a long line, on each side of the caret
 constexpr std::string_view kLineEnds = "\r\n";
@@ -101,26 +101,22 @@ std::string_view label(Severity severity) {
   return "error";
 }
 
-// Edits from one word to the other, or more than `limit`. Swapping neighbours is one edit, and case is free.
-size_t edit_distance(std::string_view a, std::string_view b, size_t limit) {
-  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), size_t{0});
-  std::vector<size_t> last = row;
-  std::vector<size_t> before_last = row;
-  for (size_t i = 1; i <= a.size(); ++i) {
-    before_last.swap(last);
-    last.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
-      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
-        row[j] = std::min(row[j], before_last[j - 2] + 1);
-      }
-    }
-    if (std::ranges::min(row) > limit) return limit + 1;
-  }
-  return row.back();
+// Whether so many edits turn one word into the other. Swapping neighbours is one edit, and case is free.
+bool within_edits(std::string_view a, std::string_view b, size_t edits) {
+  if (a.size() > b.size() + edits || b.size() > a.size() + edits) return false;
+  const auto same = [](unsigned char x, unsigned char y) {
+    return x == y || std::tolower(x) == std::tolower(y);
+  };
+  const size_t shared = std::ranges::mismatch(a, b, same).in1 - a.begin();
+  a.remove_prefix(shared);
+  b.remove_prefix(shared);
+  if (a.empty() || b.empty()) return true;
+  if (edits == 0) return false;
+  const auto after = [&](size_t of_a, size_t of_b) {
+    return within_edits(a.substr(of_a), b.substr(of_b), edits - 1);
+  };
+  const bool swapped = a.size() > 1 && b.size() > 1 && same(a[0], b[1]) && same(a[1], b[0]);
+  return after(1, 1) || after(1, 0) || after(0, 1) || (swapped && after(2, 2));
 }
 
 std::string render_all(const Sources& sources, const std::vector<Diagnostic>& diagnostics) {
@@ -173,20 +169,13 @@ std::string render(const Sources& sources, const Diagnostic& diagnostic) {
 }
 
 std::optional<std::string> near_miss(std::string_view name, const std::vector<std::string>& candidates) {
-  std::optional<std::string> best;
-  size_t limit = std::min<size_t>((name.size() + 1) / 3, 3);
-  for (const std::string& candidate : candidates) {
-    if (candidate == name || candidate.size() > name.size() + limit ||
-        name.size() > candidate.size() + limit) {
-      continue;
+  const size_t most = std::min((name.size() + 1) / 3, kMaxEdits);
+  for (size_t edits = 0; edits <= most; ++edits) {
+    for (const std::string& candidate : candidates) {
+      if (candidate != name && within_edits(name, candidate, edits)) return candidate;
     }
-    const size_t distance = edit_distance(name, candidate, limit);
-    if (distance > limit) continue;
-    best = candidate;
-    if (distance == 0) break;
-    limit = distance - 1;
   }
-  return best;
+  return {};
 }
 
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates) {

@@ -47,8 +47,11 @@ class Refuter {
   bool in_range(const Subscript& subscript, int64_t extent, const std::vector<Assumption>& assumptions) {
     std::vector<Formula> facts;
     facts.push_back(combine(false, at_least({}, subscript, 1), at_least(subscript, {}, extent)));
-    for (const Assumption& assumption : assumptions)
+    for (const Assumption& assumption : assumptions) {
+      effort_ -= assumption.condition->size;
+      if (effort_ <= 0) return false;
       facts.push_back(translate(*assumption.condition, assumption.holds));
+    }
     std::vector<const Formula*> pending;
     pending.reserve(facts.size());
     for (const Formula& fact : facts) pending.push_back(&fact);
@@ -97,7 +100,7 @@ class Refuter {
   }
 
   Formula translate(const Expr& condition, bool holds) {
-    if (--effort_ <= 0) return {};
+    if (effort_ <= 0) return {};
     switch (condition.op) {
       case Op::Not: return translate(*condition.operands[0], !holds);
       case Op::And:

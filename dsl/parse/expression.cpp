@@ -88,9 +88,9 @@ class ExpressionParser {
     const Span first = cursor_.peek().span;
     if (cursor_.accept_operator("+")) return expression(kSign);
     if (cursor_.accept_operator("-")) return unary(Op::Negate, expression(kSign), first);
-    if (cursor_.at("not") && starts_expression(cursor_, 1) && !(cursor_.at("-", 1) && level > kNot)) {
+    if (level <= kNot && cursor_.at("not") && starts_expression(cursor_, 1)) {
       cursor_.next();
-      return unary(Op::Not, expression(std::max<int>(level, kNot)), first);
+      return unary(Op::Not, expression(kNot), first);
     }
     return primary();
   }
