@@ -179,7 +179,7 @@ TEST_CASE("train, eval, bench, derive and compile work on one program") {
             "after 5 fixed steps, the relative residual is"));
   const Json timed = shell.result({"bench", "net.ign", "--batch", "8"});
   CHECK((timed["seconds_per_step"] > 0 && timed["compile_seconds"] > 0 && timed["mean_steps"] == 5.0));
-  CHECK(has(shell.settle({"derive", "net.ign", "--format", "latex"}).out, "\\tanh"));
+  CHECK(has(shell.settle({"derive", "net.ign", "--format", "latex"}).out, "\\frac{\\partial"));
   const std::pair<std::string, std::string> stages[] = {{"ir", "optimizer/mean/U"},
                                                         {"loops", "optimizer/mean/U"},
                                                         {"llvm", "define "},

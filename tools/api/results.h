@@ -100,6 +100,7 @@ struct Rewrite {
   std::string pass;
   double operations_before = 0;
   double operations_after = 0;
+  std::string kernel;  // such as "train"
 };
 
 }  // namespace settle

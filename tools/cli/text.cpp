@@ -80,7 +80,9 @@ std::string format_phases(const Network& network, const Tally& tally) {
   std::string text;
   for (size_t p = 0; p < tally.phases.size(); ++p) {
     const train::PhaseTally& phase = tally.phases[p];
-    if (phase.samples == 0) continue;
+    // Such as a phase that only names a feedforward start.
+    const bool is_trivial = phase.steps == 0 && phase.failed == 0 && phase.worst_residual == 0;
+    if (is_trivial) continue;
     const double steps = phase.steps / static_cast<double>(phase.samples);
     text += fmt::format("  phase {}: ", network.names().phases[p]);
     text += phase.stepped == 0
@@ -105,8 +107,8 @@ std::string format_evaluation(const Network& network, std::string_view split, co
 
 std::string format_rewrites(const std::vector<Rewrite>& rewrites) {
   if (rewrites.empty()) return "no rewrite fired\n";
-  std::string text =
-      fmt::format("{:<24}{:>18}{:>16}{:>9}\n", "rewrite", "operations before", "after", "saved");
+  std::string text = fmt::format("{:<24}{:>18}{:>16}{:>9}\n", "rewrite of " + rewrites[0].kernel,
+                                 "operations before", "after", "saved");
   for (const Rewrite& rewrite : rewrites) {
     const double saved = rewrite.operations_before - rewrite.operations_after;
     text += fmt::format("{:<24}{:>18.0f}{:>16.0f}{:>8.1f}%\n", rewrite.pass, rewrite.operations_before,

@@ -13,6 +13,44 @@ namespace {
 
 constexpr int64_t kTinyBatch = 4;
 
+graph::Request request_for(const Variant& variant, Precision precision) {
+  return {.goal = variant.goal,
+          .precision = graph_precision(precision),
+          .phase = variant.phase,
+          .loaded_units = variant.loaded_units,
+          .parameter_gradients = variant.parameter_gradients,
+          .input_gradients = variant.input_gradients,
+          .objectives = variant.objectives,
+          .freeze_held = variant.freeze_held,
+          .trace_steps = variant.trace_steps,
+          .outputs = variant.outputs,
+          .sources = variant.sources};
+}
+
+// A request's own solver would replace every phase's `order` too, so the program itself is changed.
+derive::Model model_for(const derive::Model& model, const Variant& variant, const SolverOptions& solver) {
+  if (solver == SolverOptions{} && variant.predicted.empty() && variant.outputs.empty()) return model;
+  const auto changed = std::make_shared<dsl::Program>(*model.program);
+  reshape_solvers(*changed, solver);
+  if (!variant.predicted.empty()) report_only(*changed, variant.predicted, variant.phase);
+  if (!variant.outputs.empty()) report_also(*changed, variant.outputs, variant.phase);
+  return derive::derive_model(changed);
+}
+
+std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered, graph::Goal goal) {
+  // In the order of Goal.
+  constexpr std::array kKernels = {"apply", "relax", "evaluate", "gradient", "update", "train"};
+  std::vector<Rewrite> rewrites;
+  rewrites.reserve(lowered.rewrites.size());
+  for (const driver::RewriteRecord& record : lowered.rewrites) {
+    rewrites.push_back({record.pass, record.operations_before, record.operations_after,
+                        kKernels.at(static_cast<size_t>(goal))});
+  }
+  return rewrites;
+}
+
+}  // namespace
+
 bool is_sparse(const Tensor& values) {
   constexpr int64_t kMostLookedAt = 1 << 18;
   constexpr double kSparseShare = 0.35;
@@ -22,39 +60,11 @@ bool is_sparse(const Tensor& values) {
   return static_cast<double>(nonzero) < kSparseShare * static_cast<double>(count);
 }
 
-graph::Request request_for(const Variant& variant, Precision precision) {
+graph::Precision graph_precision(Precision precision) {
   // In the order of Precision.
   constexpr std::array kPrecisions = {graph::Precision::F32, graph::Precision::F64, graph::Precision::BF16};
-  return {.goal = variant.goal,
-          .precision = kPrecisions.at(static_cast<size_t>(precision)),
-          .phase = variant.phase,
-          .loaded_units = variant.loaded_units,
-          .parameter_gradients = variant.parameter_gradients,
-          .input_gradients = variant.input_gradients,
-          .objectives = variant.objectives,
-          .freeze_held = variant.freeze_held,
-          .trace_steps = variant.trace_steps};
+  return kPrecisions.at(static_cast<size_t>(precision));
 }
-
-// A request's own solver would replace every phase's `order` too, so the program itself is changed.
-derive::Model model_for(const derive::Model& model, const Variant& variant, const SolverOptions& solver) {
-  if (solver == SolverOptions{} && variant.predicted.empty()) return model;
-  const auto changed = std::make_shared<dsl::Program>(*model.program);
-  reshape_solvers(*changed, solver);
-  if (!variant.predicted.empty()) report_only(*changed, variant.predicted, variant.phase);
-  return derive::derive_model(changed);
-}
-
-std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered) {
-  std::vector<Rewrite> rewrites;
-  rewrites.reserve(lowered.rewrites.size());
-  for (const driver::RewriteRecord& record : lowered.rewrites) {
-    rewrites.push_back({record.pass, record.operations_before, record.operations_after});
-  }
-  return rewrites;
-}
-
-}  // namespace
 
 backend::Target Engine::target() const { return backend::make_target(options.target, options.cpu); }
 
@@ -68,7 +78,7 @@ driver::Lowered Engine::lower(const Variant& variant, const SolverOptions& solve
   }
   driver::Lowered lowered =
       driver::lower(model_for(model, variant, solver), request_for(variant, options.precision), hints);
-  if (options.on_compile) options.on_compile(rewrites_of(lowered));
+  if (options.on_compile) options.on_compile(rewrites_of(lowered, variant.goal));
   return lowered;
 }
 

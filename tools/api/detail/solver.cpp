@@ -23,13 +23,6 @@ dsl::Method find_method(const std::string& name) {
   throw UsageError(fmt::format("there is no solver '{}'{}", name, suggestion(name, keys_of(kMethods))));
 }
 
-SolverShape shape_of(const dsl::Solver& solver, const SolverOptions& options) {
-  SolverShape shape{options.method ? find_method(*options.method) : solver.method, solver.steps,
-                    options.rate.value_or(solver.rate) != 1};
-  if (options.steps || options.tol || options.max_steps) shape.steps = options.steps;
-  return shape;
-}
-
 void check_tolerance(const std::string& name, double tol, RealType type) {
   const bool single = type == RealType::F32;
   const double epsilon =
@@ -43,7 +36,7 @@ void check_tolerance(const std::string& name, double tol, RealType type) {
 }  // namespace
 
 void check_solver_options(const SolverOptions& options) {
-  if (options.rate && !(*options.rate > 0 && std::isfinite(*options.rate))) {
+  if (options.rate && (*options.rate <= 0 || !std::isfinite(*options.rate))) {
     throw UsageError(fmt::format("the rate must be above 0, not {}", *options.rate));
   }
   if (options.tol) require_range("tol", *options.tol, 0, 1);
@@ -52,6 +45,13 @@ void check_solver_options(const SolverOptions& options) {
   if (options.steps && (options.tol || options.max_steps)) {
     throw UsageError("steps fixes the number of steps, so it cannot go with tol or max_steps");
   }
+}
+
+SolverShape shape_of(const dsl::Solver& solver, const SolverOptions& options) {
+  SolverShape shape{options.method ? find_method(*options.method) : solver.method, solver.steps,
+                    options.rate.value_or(solver.rate) != 1};
+  if (options.steps || options.tol || options.max_steps) shape.steps = options.steps;
+  return shape;
 }
 
 std::vector<SolverShape> solver_shapes(const dsl::Program& program, const SolverOptions& options) {
