@@ -2,4 +2,8 @@
 find_library(SETTLE_LIBXXHASH xxhash REQUIRED)
 settle_library(settle_api api settle_driver settle_train settle_interpret ${SETTLE_LIBXXHASH})
 
+add_subdirectory(report)
 add_subdirectory(cli)
+
+add_executable(settle-peak bench/peak.cpp)
+target_link_libraries(settle-peak PRIVATE settle_backend)

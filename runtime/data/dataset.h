@@ -21,6 +21,7 @@ struct DatasetOptions {
   std::vector<int>
       classes;  // keeps the samples with these labels, which are renumbered 0, 1, ... in this order
   RealType type = RealType::F32;
+  bool keep_pixels = false;  // images that are stored as bytes stay so, as RealType::Pixel
 };
 
 struct Split {

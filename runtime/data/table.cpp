@@ -88,11 +88,11 @@ class Binder {
     origins_ = std::move(kept);
   }
 
-  Split split(RealType type) const {
+  Split split(const DatasetOptions& options) const {
     Split result{samples(), {}};
     for (const InputSpec& input : inputs_) {
       const auto found = arrays_.find(input.name);
-      if (found != arrays_.end()) result.arrays[input.name] = fit(found->second, input, type);
+      if (found != arrays_.end()) result.arrays[input.name] = fit(found->second, input, options);
     }
     return result;
   }
@@ -174,13 +174,15 @@ class Binder {
     return static_cast<double>(one - values.begin());
   }
 
-  Tensor fit(const Tensor& array, const InputSpec& input, RealType type) const {
-    if (holds_labels(array, input)) return one_hot(array, input, type);
+  Tensor fit(const Tensor& array, const InputSpec& input, const DatasetOptions& options) const {
+    if (holds_labels(array, input)) return one_hot(array, input, options.type);
     if (!reshapes_to(sample_shape(array), input.shape)) {
       fail("each sample of \"{}\" has the shape {}, but the input has the shape {}", input.name,
            format_shape(sample_shape(array)), format_shape(input.shape));
     }
-    Tensor result = array.as(type).reshaped(with_samples(samples(), input.shape));
+    Tensor result = array.reshaped(with_samples(samples(), input.shape));
+    if (array.type() == RealType::Pixel && options.keep_pixels) return result;
+    result = result.as(options.type);
     if (const std::optional<int64_t> bad = find_non_finite(result)) {
       const double value = array.get(*bad);
       fail("{}: \"{}\" holds {}, which is {}", row_of_element(array, *bad), input.name, value,
@@ -224,7 +226,7 @@ Split bind_inputs(const Table& table, const std::vector<InputSpec>& inputs, cons
   return within(table.source, [&] {
     Binder binder(table, inputs);
     if (!options.classes.empty()) binder.keep_classes(options.classes, every_class);
-    return binder.split(options.type);
+    return binder.split(options);
   });
 }
 

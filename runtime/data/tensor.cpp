@@ -39,7 +39,27 @@ size_t offset_of_rows(const Tensor& tensor, int64_t first, int64_t count) {
 
 const char* bytes_of(const Tensor& tensor) { return static_cast<const char*>(tensor.data()); }
 
+template <class From, class To>
+void convert_as(const void* from, void* to, int64_t count) {
+  constexpr To kDivisor = std::is_integral_v<From> ? 255 : 1;
+  const auto* first = static_cast<const From*>(from);
+  std::transform(first, first + count, static_cast<To*>(to),
+                 [](From value) { return static_cast<To>(value) / kDivisor; });
+}
+
 }  // namespace
+
+void convert(const void* from, RealType from_type, void* to, RealType to_type, int64_t count) {
+  if (from_type == to_type) {
+    std::copy_n(static_cast<const char*>(from), count * element_bytes(to_type), static_cast<char*>(to));
+  } else if (to_type == RealType::F32) {
+    (from_type == RealType::Pixel ? convert_as<uint8_t, float> : convert_as<double, float>)(from, to, count);
+  } else if (to_type == RealType::F64) {
+    (from_type == RealType::Pixel ? convert_as<uint8_t, double> : convert_as<float, double>)(from, to, count);
+  } else {
+    fail("real numbers cannot be stored as pixels");
+  }
+}
 
 int64_t element_count(const Shape& shape) {
   // Empty axes are left out of the product, so that the limit also holds for each part of an empty array's
@@ -97,7 +117,7 @@ Tensor Tensor::clone() const {
 Tensor Tensor::as(RealType type) const {
   if (type == type_) return *this;
   Tensor result(shape_, type);
-  for (int64_t i = 0; i < size_; ++i) result.set(i, get(i));
+  convert(data(), type_, result.data(), type, size_);
   return result;
 }
 

@@ -13,9 +13,15 @@
 
 namespace settle::data {
 
-enum class RealType { F32, F64 };
+// A Pixel is a byte that stands for 0..1, so that a set of images takes a quarter of the memory.
+enum class RealType { F32, F64, Pixel };
 
-constexpr size_t element_bytes(RealType type) { return type == RealType::F32 ? 4 : 8; }
+constexpr size_t element_bytes(RealType type) {
+  return type == RealType::F32 ? 4 : type == RealType::F64 ? 8 : 1;
+}
+
+// Converts `count` elements. Only pixels convert to pixels.
+void convert(const void* from, RealType from_type, void* to, RealType to_type, int64_t count);
 
 using Shape = std::vector<int64_t>;
 
@@ -52,14 +58,17 @@ class Tensor {
 
   // By place in row-major order, which is not checked.
   double get(int64_t index) const {
+    if (type_ == RealType::Pixel) return static_cast<const uint8_t*>(data())[index] / 255.0;
     return type_ == RealType::F32 ? static_cast<const float*>(data())[index]
                                   : static_cast<const double*>(data())[index];
   }
   void set(int64_t index, double value) {
     if (type_ == RealType::F32) {
       static_cast<float*>(data())[index] = static_cast<float>(value);
-    } else {
+    } else if (type_ == RealType::F64) {
       static_cast<double*>(data())[index] = value;
+    } else {
+      throw DataError("pixels cannot be changed in place: convert them first");
     }
   }
   void fill(double value);

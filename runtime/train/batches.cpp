@@ -65,7 +65,7 @@ std::vector<std::pair<int, Tensor>> match_inputs(const Runner& runner, const Spl
           fmt::format("the input '{}' has no values: give an array of that name, of shape {}", name,
                       data::format_shape(runner.shape(slot, split.samples))));
     }
-    matched.emplace_back(slot, found->second.as(runner.type()));
+    matched.emplace_back(slot, found->second);
   }
   return matched;
 }
@@ -100,17 +100,28 @@ void Feeder::copy_shifted(const Input& input, const char* from, char* to, int64_
 }
 
 void Feeder::feed(std::span<const int64_t> rows, uint64_t seed, uint64_t update, int64_t first) {
+  constexpr size_t kRowsAhead = 4;
   const int64_t choices = 2 * shift_ + 1;
   for (Input& input : inputs_) {
+    const auto* source = static_cast<const char*>(input.source.data());
+    const auto elements = static_cast<int64_t>(input.row_bytes / data::element_bytes(input.source.type()));
     for (size_t row = 0; row < rows.size(); ++row) {
-      const char* from = static_cast<const char*>(input.source.data()) + rows[row] * input.row_bytes;
-      char* to = static_cast<char*>(input.batch.data()) + row * input.row_bytes;
-      if (input.height == 0) {
-        std::memcpy(to, from, input.row_bytes);
-        continue;
+      const char* from = source + rows[row] * input.row_bytes;
+      // Shuffled rows are seldom in cache.
+      for (size_t line = 0; row + kRowsAhead < rows.size() && line < input.row_bytes;
+           line += data::kAlignment) {
+        __builtin_prefetch(source + rows[row + kRowsAhead] * input.row_bytes + line);
       }
-      const int64_t move = random_below(random_key(seed, kShifting + update, first + row), choices * choices);
-      copy_shifted(input, from, to, move / choices - shift_, move % choices - shift_);
+      if (input.height != 0) {
+        const int64_t move =
+            random_below(random_key(seed, kShifting + update, first + row), choices * choices);
+        shifted_.resize(input.row_bytes);
+        copy_shifted(input, from, shifted_.data(), move / choices - shift_, move % choices - shift_);
+        from = shifted_.data();
+      }
+      char* to =
+          static_cast<char*>(input.batch.data()) + row * elements * data::element_bytes(input.batch.type());
+      data::convert(from, input.source.type(), to, input.batch.type(), elements);
     }
   }
 }

@@ -51,6 +51,7 @@ class Feeder {
 
   std::vector<Input> inputs_;
   int shift_;
+  std::vector<char> shifted_;
 };
 
 }  // namespace settle::train

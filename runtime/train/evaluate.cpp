@@ -38,7 +38,10 @@ Evaluation evaluate(Runner& runner, const Names& names, const Split& split, cons
   runner.reserve(batch);
   for (int64_t first = share.first, end = first + share.count; first < end; first += batch) {
     const int64_t rows = std::min(batch, end - first);
-    for (const auto& [slot, values] : inputs) runner.bind(slot, values.rows(first, rows));
+    std::vector<Tensor> bound;
+    bound.reserve(inputs.size());
+    for (const auto& [slot, values] : inputs)
+      runner.bind(slot, bound.emplace_back(values.rows(first, rows).as(runner.type())));
     for (Tensor& chain : chains) chain.fill(0);
     for (const auto& [name, slot] : reports) {
       if (plan.keep_samples) runner.bind(slot, result.reports[name].rows(first, rows));

@@ -64,13 +64,13 @@ size_t width_of(Element element) {
 }
 
 template <typename Stored, typename Real>
-void decode_into(std::span<Real> values, std::span<const char> bytes, bool big_endian, double divisor) {
+void decode_into(std::span<Real> values, std::span<const char> bytes, bool big_endian) {
   for (Real& value : values) {
     std::array<char, sizeof(Stored)> raw;
     std::memcpy(raw.data(), bytes.data(), raw.size());
     bytes = bytes.subspan(raw.size());
     if (big_endian) std::reverse(raw.begin(), raw.end());
-    value = static_cast<Real>(static_cast<double>(std::bit_cast<Stored>(raw)) / divisor);
+    value = static_cast<Real>(static_cast<double>(std::bit_cast<Stored>(raw)));
   }
 }
 
@@ -92,13 +92,11 @@ size_t stored_bytes(Element element, const Shape& shape) {
   return element_count(shape) * width_of(element);
 }
 
-Tensor decode_elements(std::string_view bytes, Encoding encoding, const Shape& shape, RealType type,
-                       double divisor) {
+Tensor decode_elements(std::string_view bytes, Encoding encoding, const Shape& shape, RealType type) {
   Tensor result(shape, type);
   visit_stored_type(encoding.element, [&](auto stored) {
-    visit_elements(result, [&](auto values) {
-      decode_into<decltype(stored)>(values, bytes, encoding.big_endian, divisor);
-    });
+    visit_elements(result,
+                   [&](auto values) { decode_into<decltype(stored)>(values, bytes, encoding.big_endian); });
   });
   return result;
 }

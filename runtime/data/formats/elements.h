@@ -23,9 +23,8 @@ RealType exact_type(Element element);
 // Throws DataError for a shape that is past the limits.
 size_t stored_bytes(Element element, const Shape& shape);
 
-// `bytes` has stored_bytes(...) bytes, with any alignment. Each value is divided by `divisor`.
-Tensor decode_elements(std::string_view bytes, Encoding encoding, const Shape& shape, RealType type,
-                       double divisor = 1);
+// `bytes` has stored_bytes(...) bytes, with any alignment.
+Tensor decode_elements(std::string_view bytes, Encoding encoding, const Shape& shape, RealType type);
 
 // Fills a buffer and returns the bytes given, which are fewer than its size only at the end of a stream.
 using ByteSource = std::function<size_t(char* buffer, size_t size)>;

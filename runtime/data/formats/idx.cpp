@@ -84,7 +84,7 @@ size_t read_gzip(gzFile file, char* buffer, size_t size) {
   return count;
 }
 
-Tensor read_idx(const fs::path& path, RealType type, double byte_divisor) {
+Tensor read_idx(const fs::path& path, RealType type, bool bytes_are_pixels) {
   return within(path.string(), [&] {
     const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
     if (!file) throw DataError(std::generic_category().message(errno));
@@ -94,8 +94,10 @@ Tensor read_idx(const fs::path& path, RealType type, double byte_divisor) {
     const Element element = parse_element(magic);
     Shape shape(static_cast<uint8_t>(magic[3]));
     for (int64_t& size : shape) size = decode_unsigned(read_exactly(source, 4, "the header"), true);
-    return decode_elements(read_last_array(source, element, shape), {element, true}, shape, type,
-                           element == Element::U8 ? byte_divisor : 1);
+    const auto bytes = std::make_shared<std::string>(read_last_array(source, element, shape));
+    if (bytes_are_pixels && element == Element::U8)
+      return Tensor::wrap(shape, RealType::Pixel, bytes->data(), bytes);
+    return decode_elements(*bytes, {element, true}, shape, type);
   });
 }
 
@@ -107,10 +109,10 @@ std::optional<Table> read_idx_split(const fs::path& folder, IdxSplit split, Real
     if (files.labels) fail("{}: the images for these labels are missing", files.labels->string());
     return std::nullopt;
   }
-  Table table{files.images->string(), {{kImage, read_idx(*files.images, type, 255)}}};
+  Table table{files.images->string(), {{kImage, read_idx(*files.images, type, true)}}};
   if (files.labels) {
     table.source += " and " + files.labels->filename().string();
-    table.arrays[kLabel] = read_idx(*files.labels, RealType::F64, 1);
+    table.arrays[kLabel] = read_idx(*files.labels, RealType::F64, false);
   } else {
     table.source += " (with no file of labels beside it)";
   }
