@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
+#include "compiler/graph/scalars.h"
 #include "runtime/core/settle_runtime.h"
 
 namespace settle::graph {
@@ -12,25 +11,6 @@ namespace {
 using ir::Array;
 using ir::Expr;
 using ir::Op;
-
-struct Limits {
-  double epsilon;
-  double tiny;  // keeps 0 / 0 out of a relative residual
-  double huge;  // an array this large has diverged
-};
-
-Limits limits_of(Precision precision) {
-  if (precision == Precision::F64) return {0x1p-52, 1e-300, 1e100};
-  return {0x1p-23, 1e-37, 1e18};
-}
-
-Expr larger(Expr a, Expr b) { return ir::apply(Op::Max, {a, b}); }
-Expr both(Expr a, Expr b) { return ir::apply(Op::And, {a, b}); }
-Expr at_most(Expr a, Expr b) { return ir::apply(Op::LessEqual, {a, b}); }
-Expr number(Expr like, double value) { return ir::constant(*like->context, value); }
-Expr is_finite(Expr size) {
-  return ir::apply(Op::Less, {size, number(size, std::numeric_limits<double>::infinity())});
-}
 
 Expr distance(Array a, Array b) { return magnitude(ir::map(a->shape, ir::read(a) - ir::read(b))); }
 
@@ -146,6 +126,15 @@ Verdict judge_step(const System& system, LoopBuilder& loop, const State& state, 
   const Expr unfinished = ir::where(keeps_growing(loop, peak, step_limit), number(step, SETTLE_DIVERGED),
                                     number(step, SETTLE_STEP_LIMIT));
   return survey.verdict(ir::where(passes, number(step, SETTLE_CONVERGED), unfinished));
+}
+
+Verdict blame_derived(const System& system, Verdict verdict, const State& state) {
+  for (auto unit = system.derived.rbegin(); unit != system.derived.rend(); ++unit) {
+    const Expr is_well = is_finite(magnitude(state[*unit]));
+    verdict.culprit = ir::enclose(ir::where(is_well, verdict.culprit, number(is_well, *unit)));
+    verdict.status = ir::enclose(ir::where(is_well, verdict.status, number(is_well, SETTLE_NOT_FINITE)));
+  }
+  return verdict;
 }
 
 Verdict require_finite(Verdict verdict, std::span<const Array> arrays) {

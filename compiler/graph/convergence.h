@@ -26,6 +26,9 @@ Verdict judge_end(const System& system, const State& state, const State& target,
 Verdict judge_step(const System& system, LoopBuilder& loop, const State& state, const State& target,
                    ir::Expr step_limit, Precision precision);
 
+// `verdict`, or SETTLE_NOT_FINITE in the first derived array that is not finite.
+Verdict blame_derived(const System& system, Verdict verdict, const State& state);
+
 // `verdict`, or SETTLE_NOT_FINITE if any of these arrays is not finite.
 Verdict require_finite(Verdict verdict, std::span<const ir::Array> arrays);
 

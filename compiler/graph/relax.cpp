@@ -23,16 +23,19 @@ class Relaxer {
 
   Relaxation run(State state) {
     Relaxation relaxation{.last_step = ir::index(context_, std::max<int64_t>(step_limit_ - 1, 0))};
-    assign(system_.set_first, state, relaxation.last_step);
+    system_.assign(system_.set_first, state, relaxation.last_step);
+    state = solver_start(system_, state);
     for (int unit : system_.iterated) state[unit] = loop_.carry(state[unit]);
-    const Proposal proposal = solver_step(system_, loop_, state);
+    const Proposal proposal = solver_step(system_, loop_, state, precision_);
     if (system_.solver.steps) {
       take_all_steps(state, proposal, relaxation);
     } else {
       run_to_tolerance(state, proposal, relaxation);
     }
     for (int unit : system_.iterated) state[unit] = loop_.result(state[unit]);
-    assign(system_.set_last, state, relaxation.last_step);
+    state = system_.completed(std::move(state), relaxation.last_step);
+    if (relaxation.verdict) relaxation.verdict = blame_derived(system_, *relaxation.verdict, state);
+    system_.assign(system_.set_last, state, relaxation.last_step);
     relaxation.state = std::move(state);
     for (const Recording& recording : recordings_) {
       const Array rows = loop_.result(recording.rows);
@@ -52,11 +55,6 @@ class Relaxer {
 
   Expr number(double value) const { return ir::constant(context_, value); }
 
-  void assign(const std::vector<int>& units, State& state, ir::Index step) const {
-    ir::Substitution value = system_.at(state, step);
-    for (int unit : units) state[unit] = value(system_.next(unit));
-  }
-
   void take_all_steps(const State& state, const Proposal& proposal, Relaxation& relaxation) {
     for (int unit : system_.iterated) loop_.set(state[unit], proposal.next[unit]);
     record_step(state, proposal, number(1));
@@ -68,16 +66,14 @@ class Relaxer {
   void run_to_tolerance(const State& state, const Proposal& proposal, Relaxation& relaxation) {
     const Expr limit = system_.settings.scalar("max_steps/" + system_.phase.name, double(step_limit_));
     const Expr step = ir::value_of(loop_.counter());
-    const Verdict now = judge_step(system_, loop_, state, proposal.target, limit, precision_);
+    const Verdict now = judge_step(system_, loop_, proposal.base, proposal.target, limit, precision_);
     const Array active = loop_.scalar(1);
     const Expr unfinished = ir::apply(Op::And, {ir::apply(Op::Equal, {now.status, number(SETTLE_STEP_LIMIT)}),
                                                 ir::apply(Op::Less, {step, limit})});
     const Expr goes_on = ir::read(ir::map({}, ir::apply(Op::And, {ir::read(active), unfinished})));
     loop_.set(active, goes_on);
     for (int unit : system_.iterated) {
-      Expr kept = ir::read(state[unit]);
-      if (!proposal.settled.empty())
-        kept = ir::where(ir::read(active), ir::read(proposal.settled[unit]), kept);
+      const Expr kept = ir::where(ir::read(active), ir::read(proposal.base[unit]), ir::read(state[unit]));
       loop_.set(state[unit], ir::where(goes_on, ir::read(proposal.next[unit]), kept));
     }
     const auto last = [&](Expr value) {
@@ -110,18 +106,22 @@ class Relaxer {
   }
 
   void record_step(const State& state, const Proposal& proposal, Expr is_taken) {
-    ir::Substitution value = system_.at(proposal.next, loop_.counter());
+    State next = state;
+    for (int unit : system_.iterated) next[unit] = proposal.next[unit];
+    next = system_.completed(std::move(next), loop_.counter());
+    ir::Substitution value = system_.at(next, loop_.counter());
     for (const derive::Report& report : system_.phase.reports) {
       if (!report.each_step || step_limit_ == 0) continue;
       record("report/" + report.name, step_limit_, value(system_.resolved(report.value)), is_taken);
     }
     if (trace_steps_ == 0) return;
-    for (int unit : system_.iterated) {
+    std::vector<int> traced = system_.iterated;
+    std::ranges::copy(system_.derived, std::back_inserter(traced));
+    for (int unit : traced) {
       const std::string name = system_.phase.name + "/" + system_.model.units[unit].variable->name;
-      record("trace/" + name, trace_steps_, proposal.next[unit], is_taken);
-      if (!proposal.target[unit]) continue;
+      record("trace/" + name, trace_steps_, next[unit], is_taken);
       State alone(state.size());
-      alone[unit] = state[unit];
+      if (proposal.target[unit]) alone[unit] = proposal.base[unit];
       const Expr residual = judge_end(system_, alone, proposal.target, precision_).residual;
       record("residuals/" + name, trace_steps_, ir::map({}, residual), is_taken);
     }

@@ -1,5 +1,7 @@
 #include "compiler/graph/solvers.h"
 
+#include "compiler/graph/accelerate.h"
+
 namespace settle::graph {
 namespace {
 
@@ -12,12 +14,9 @@ Array moved(const System& system, int unit, Array from, Array to) {
 }
 
 Proposal damped_step(const System& system, ir::Index step, const State& state) {
-  Proposal proposal{State(state.size()), state};
-  ir::Substitution value = system.at(state, step);
-  for (int unit : system.iterated) {
-    proposal.target[unit] = value(system.next(unit));
+  Proposal proposal{state, system.targets(state, step), state};
+  for (int unit : system.iterated)
     proposal.next[unit] = moved(system, unit, state[unit], proposal.target[unit]);
-  }
   return proposal;
 }
 
@@ -49,7 +48,7 @@ std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEnt
 }
 
 Proposal sweep_step(const System& system, ir::Index step, const State& state) {
-  Proposal proposal{State(state.size()), state};
+  Proposal proposal{state, State(state.size()), state};
   for (const dsl::OrderEntry& entry : system.sweep_order()) {
     Array& target = proposal.target[entry.unit];
     Array& next = proposal.next[entry.unit];
@@ -65,9 +64,24 @@ Proposal sweep_step(const System& system, ir::Index step, const State& state) {
 
 }  // namespace
 
-Proposal solver_step(const System& system, LoopBuilder& loop, const State& state) {
-  if (system.solver.method == dsl::Method::Sweep) return sweep_step(system, loop.counter(), state);
-  return damped_step(system, loop.counter(), state);
+// The loop ignores the starting values of derived arrays, so half a damped step passes them on first.
+State solver_start(const System& system, const State& state) {
+  if (system.derived.empty()) return state;
+  State start = state;
+  ir::Substitution value = system.at(state, ir::index(system.context, 0));
+  for (int unit : system.iterated) {
+    const ir::Expr from = ir::read(state[unit]);
+    const ir::Expr gap = ir::enclose(ir::read(value(system.next(unit))) - from);
+    start[unit] = ir::map(state[unit]->shape, from + 0.5 * system.rate(unit) * gap);
+  }
+  return start;
+}
+
+Proposal solver_step(const System& system, LoopBuilder& loop, const State& state, Precision precision) {
+  if (system.method == dsl::Method::Sweep) return sweep_step(system, loop.counter(), state);
+  if (system.method == dsl::Method::Damped || system.iterated.empty())
+    return damped_step(system, loop.counter(), state);
+  return accelerated_step(system, loop, state, precision);
 }
 
 }  // namespace settle::graph

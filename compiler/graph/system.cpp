@@ -32,6 +32,58 @@ System::System(const derive::Model& model, const derive::Phase& phase, dsl::Solv
     reads_.push_back(next_.back() ? units_read(next_.back()) : std::vector<int>{});
   }
   classify();
+  method = choose_method();
+  if ((method == dsl::Method::Anderson || method == dsl::Method::Newton) && this->solver.steps != 0)
+    cut_cycles();
+}
+
+// An F that draws or names `step` is another function at each step, so it is only ever iterated.
+dsl::Method System::choose_method() const {
+  const bool varies = std::ranges::any_of(iterated, [&](int unit) { return next_[unit]->loops != 0; });
+  if (solver.method == dsl::Method::Default) return varies ? dsl::Method::Damped : dsl::Method::Anderson;
+  const bool draws = std::ranges::any_of(iterated, [&](int unit) { return phase.rules[unit].sampled; });
+  if (draws && (solver.method == dsl::Method::Anderson || solver.method == dsl::Method::Newton)) {
+    throw dsl::CompileError(
+        *model.program, solver.span,
+        fmt::format("phase '{}' draws at each step, so it cannot be accelerated", phase.name),
+        "solve it with sweep or damped");
+  }
+  return solver.method;
+}
+
+// An order in which each of these arrays comes after those of them that it reads, if there is one.
+std::optional<std::vector<int>> System::acyclic_order(std::vector<int> pending) const {
+  std::vector<int> order;
+  const auto is_ready = [&](int unit) {
+    return std::ranges::find_first_of(reads_[unit], pending) == reads_[unit].end();
+  };
+  while (!pending.empty()) {
+    const auto ready = std::ranges::find_if(pending, is_ready);
+    if (ready == pending.end()) return std::nullopt;
+    order.push_back(*ready);
+    pending.erase(ready);
+  }
+  return order;
+}
+
+// Derives the largest arrays first, and among equals those that the fewest others read.
+void System::cut_cycles() {
+  std::vector<int> readers(next_.size());
+  for (int unit : iterated) {
+    for (int read : reads_[unit]) ++readers[read];
+  }
+  std::vector<int> candidates = iterated;
+  std::ranges::stable_sort(candidates, {}, [&](int unit) {
+    return std::pair(-ir::element_count(next_[unit]->shape), readers[unit]);
+  });
+  for (int unit : candidates) {
+    std::vector<int> more = derived;
+    more.push_back(unit);
+    if (auto order = acyclic_order(std::move(more))) {
+      derived = std::move(*order);
+      std::erase(iterated, unit);
+    }
+  }
 }
 
 void System::classify() {
@@ -60,6 +112,26 @@ ir::Substitution System::at(const State& state, ir::Index step) const {
   return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}});
 }
 
+void System::assign(const std::vector<int>& units, State& state, ir::Index step) const {
+  ir::Substitution value = at(state, step);
+  for (int unit : units) state[unit] = value(next(unit));
+}
+
+State System::completed(State state, ir::Index step) const {
+  for (int unit : derived) {
+    state[unit] = at(state, step)(next_[unit]);
+    context.set_origin(state[unit], {model.units[unit].variable->name});
+  }
+  return state;
+}
+
+State System::targets(const State& state, ir::Index step) const {
+  State values(state.size());
+  ir::Substitution value = at(completed(state, step), step);
+  for (int unit : iterated) values[unit] = value(next_[unit]);
+  return values;
+}
+
 ir::Array System::resolved(ir::Array array) const { return ir::Substitution(held_)(array); }
 
 std::vector<int> System::units_read(ir::Array array) const {
@@ -72,7 +144,7 @@ std::vector<int> System::units_read(ir::Array array) const {
   return units;
 }
 
-ir::Expr System::damp(int unit, ir::Expr from, ir::Expr to) const {
+ir::Expr System::rate(int unit) const {
   std::string name = "rate/" + phase.name;
   double rate = solver.rate;
   for (const dsl::UnitRate& own : phase.source->rates) {
@@ -80,7 +152,11 @@ ir::Expr System::damp(int unit, ir::Expr from, ir::Expr to) const {
     name += "/" + model.units[unit].variable->name;
     rate = own.rate;
   }
-  return rate == 1 ? to : from + settings.scalar(name, rate) * (to - from);
+  return rate == 1 ? ir::constant(context, 1) : settings.scalar(name, rate);
+}
+
+ir::Expr System::damp(int unit, ir::Expr from, ir::Expr to) const {
+  return ir::is_constant(rate(unit), 1) ? to : from + rate(unit) * (to - from);
 }
 
 std::vector<dsl::OrderEntry> System::freshest_order(std::vector<int> pending) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,15 +36,25 @@ class System {
   const dsl::Solver solver;
   ir::Context& context;
   Settings& settings;
+  dsl::Method method;  // the solver's, but never Default
 
   // A paired array whose F names no unit is set before the first step, and one that no F names after the
   // last.
   std::vector<int> set_first;
   std::vector<int> iterated;
   std::vector<int> set_last;
+  // Anderson and Newton iterate only enough arrays to cut every cycle. These others are worked out from them,
+  // in this order.
+  std::vector<int> derived;
 
   // Turns an array of the model into its value at a state and a step.
   ir::Substitution at(const State& state, ir::Index step) const;
+  // Sets these units to their F, all at once.
+  void assign(const std::vector<int>& units, State& state, ir::Index step) const;
+  // A state with its derived arrays worked out afresh.
+  State completed(State state, ir::Index step) const;
+  // F for each iterated array, at the completed state.
+  State targets(const State& state, ir::Index step) const;
   // Something of the model's with the held inputs replaced, unless they are frozen.
   ir::Array resolved(ir::Array array) const;
   // F, in terms of the model's unit variables; null for an array that nothing drives.
@@ -51,7 +62,9 @@ class System {
   // The units that an array of the model reads.
   std::vector<int> units_read(ir::Array array) const;
 
-  // `from` moved toward `to` at a unit's rate. A rate of 1 assigns exactly, and is fixed when compiling.
+  // A rate of 1 is fixed when compiling.
+  ir::Expr rate(int unit) const;
+  // `from` moved toward `to` at a unit's rate. A rate of 1 assigns exactly.
   ir::Expr damp(int unit, ir::Expr from, ir::Expr to) const;
 
   // The program's order of a sweep, or else one in which values are as fresh as they can be.
@@ -59,6 +72,9 @@ class System {
 
  private:
   void classify();
+  dsl::Method choose_method() const;
+  std::optional<std::vector<int>> acyclic_order(std::vector<int> pending) const;
+  void cut_cycles();
   std::vector<dsl::OrderEntry> freshest_order(std::vector<int> pending) const;
 
   std::unordered_map<ir::Array, ir::Array> held_;

@@ -1,0 +1,177 @@
+#include "compiler/graph/accelerate.h"
+
+#include "compiler/graph/linear_model.h"
+#include "compiler/graph/scalars.h"
+
+namespace settle::graph {
+namespace {
+
+using ir::Array;
+using ir::Expr;
+
+// The pace multiplies the program's rates.
+constexpr double kFirstPace = 0.5;
+constexpr double kPatientPace = 1. / 64;  // at or below it, any finite damped step is accepted
+constexpr double kLeastPace = 0x1p-20;    // at it, any damped step is, so that a NaN is reported
+// The reach bounds the length of a jump, relative to that of the state.
+constexpr double kLongestReach = 2;
+// After this many steps without a new best residual, a sample rests from jumping: for as many steps at first,
+// and twice as many each time after.
+constexpr double kAndersonPatience = 24;
+constexpr double kNewtonPatience = 6;
+
+class Accelerator {
+ public:
+  Accelerator(const System& system, LoopBuilder& loop, const State& state, Precision precision)
+      : system_(system),
+        space_(system, precision),
+        loop_(loop),
+        jumped_(loop.scalar(0)),
+        pace_(loop.scalar(kFirstPace)) {
+    const State scales = remembered_scales();
+    point_ = measure(space_, state, system.targets(state, loop.counter()), scales);
+    judge_trial();
+    for (int u : system.iterated) loop.set(scales[u], if_accepted(point_.scales[u], scales[u]));
+  }
+
+  Proposal propose() {
+    const Expr pace = adapt_pace();
+    const auto damped = [&](int u, Expr residual) { return ir::enclose(pace * system_.rate(u)) * residual; };
+
+    const int64_t rows = model_rows(system_);
+    const ir::Index row = space_.row(rows);
+    const LinearModel model = system_.method == dsl::Method::Newton
+                                  ? krylov_model(space_, point_)
+                                  : secant_model(space_, loop_, point_, base_, base_target_, accepted_);
+    const Expr weight = ir::read(best_weights(space_, model, point_, rows), {row});
+    const auto combined = [&](const State& stack, int u) {
+      return ir::sum(std::span(&row, 1), weight * space_.in_row(stack, u, row));
+    };
+    const State jump = space_.vector(
+        [&](int u) { return combined(model.moves, u) + damped(u, combined(model.changes, u)); });
+
+    const Expr onward = space_.sum([&](int u) {
+      const Expr residual = ir::read(point_.residual[u]);
+      return ir::enclose(ir::read(jump[u]) + damped(u, residual)) * residual;
+    });
+    const Expr share = share_of(jump, both(accepted_, may_jump(below(space_.number(0), onward))));
+    const Expr jumps = below(space_.number(0), share);
+    loop_.set(jumped_, jumps);
+    const State next = space_.vector([&](int u) {
+      const Expr x = ir::read(base_[u]);
+      const Expr extra = ir::enclose(share * point_.scales[u]) * ir::read(jump[u]);
+      return x + damped(u, ir::enclose(ir::read(base_target_[u]) - x)) +
+             ir::where(jumps, extra, space_.number(0));
+    });
+    return {base_, base_target_, next};
+  }
+
+ private:
+  Expr step() const { return ir::value_of(loop_.counter()); }
+  Expr if_accepted(Expr value, Array otherwise) const {
+    return ir::where(accepted_, value, ir::read(otherwise));
+  }
+
+  State remembered_scales() {
+    State scales(system_.model.units.size());
+    for (int unit : system_.iterated) scales[unit] = loop_.scalar(0);
+    return scales;
+  }
+
+  // Decides whether the next step starts from the point in hand, or from the last one that was accepted.
+  void judge_trial() {
+    const State zeros = space_.vector([&](int) { return space_.number(0); });
+    const State kept = space_.carry(loop_, zeros);
+    const State kept_target = space_.carry(loop_, zeros);
+    const State kept_residual =
+        space_.vector([&](int u) { return point_.scaled(u, ir::read(kept_target[u]) - ir::read(kept[u])); });
+    const double epsilon = limits_of(space_.precision).epsilon;
+    now_ = space_.squared_norm([&](int u) { return ir::read(point_.residual[u]); });
+    const Expr before = space_.squared_norm([&](int u) { return ir::read(kept_residual[u]); }) +
+                        epsilon * epsilon * point_.squared_size + limits_of(space_.precision).tiny;
+    const Expr change =
+        space_.squared_norm([&](int u) { return ir::read(point_.residual[u]) - ir::read(kept_residual[u]); });
+    stiffness_ = ir::enclose(change / before);
+
+    const Expr pace = ir::read(pace_);
+    const Expr damped_is_fine = either(either(at_most(stiffness_, 16), at_most(pace, kLeastPace)),
+                                       both(is_finite(now_), at_most(pace, kPatientPace)));
+    accepted_ = ir::enclose(
+        either(at_most(step(), 0), ir::where(ir::read(jumped_), at_most(now_, 4 * before), damped_is_fine)));
+    base_ = space_.vector([&](int u) { return if_accepted(ir::read(point_.x[u]), kept[u]); });
+    base_target_ =
+        space_.vector([&](int u) { return if_accepted(ir::read(point_.target[u]), kept_target[u]); });
+    space_.set(loop_, kept, base_);
+    space_.set(loop_, kept_target, base_target_);
+  }
+
+  // A damped step should change the residual by about its own size: by more, it overshoots.
+  Expr adapt_pace() {
+    const Expr factor =
+        ir::where(at_most(stiffness_, 64), smaller(ir::power(larger(stiffness_, 0.25), {-1, 2}), 1.5),
+                  space_.number(0.125));
+    const Expr stays = either(ir::read(jumped_), at_most(step(), 0));
+    const Expr pace = ir::enclose(
+        ir::where(stays, ir::read(pace_), larger(smaller(factor * ir::read(pace_), 1), kLeastPace)));
+    loop_.set(pace_, pace);
+    return pace;
+  }
+
+  // Until a sample first stalls, it takes no jump that runs against its residual, and so prefers the fixed
+  // points that damped steps would find. One that descends an energy never takes such a jump.
+  Expr may_jump(Expr is_onward) {
+    const Array best = loop_.scalar(std::numeric_limits<float>::max());
+    const Array idle = loop_.scalar(0);
+    const double patience = system_.method == dsl::Method::Newton ? kNewtonPatience : kAndersonPatience;
+    const Array rest = loop_.scalar(patience);
+    const Expr improved = both(accepted_, below(now_, 0.8 * ir::read(best)));
+    const Expr rested = at_most(ir::read(rest) + patience, ir::read(idle));
+    const Expr afresh = ir::enclose(either(improved, both(accepted_, rested)));
+    const Expr waited = ir::enclose(ir::where(afresh, space_.number(0), ir::read(idle) + 1));
+    loop_.set(best, ir::where(afresh, now_, ir::read(best)));
+    loop_.set(idle, waited);
+    loop_.set(rest, ir::where(both(accepted_, rested), 2 * ir::read(rest), ir::read(rest)));
+
+    const bool descends = !system_.phase.source->energies.empty() && system_.phase.source->rules.empty();
+    const Expr is_cautious = descends ? space_.number(1) : at_most(ir::read(rest), patience);
+    const Expr allowed = both(below(waited, patience), either(is_onward, negated(is_cautious)));
+    // No later step could take back a last jump.
+    return system_.solver.steps ? both(allowed, below(step(), double(*system_.solver.steps - 1))) : allowed;
+  }
+
+  // How much of the jump to take: 0 if it is not allowed or not finite.
+  Expr share_of(const State& jump, Expr is_allowed) {
+    const Array last_reach = loop_.scalar(kLongestReach);
+    const Array last_length = loop_.scalar(0);
+    const Expr judged =
+        ir::where(accepted_, smaller(2 * ir::read(last_reach), kLongestReach), 0.5 * ir::read(last_length));
+    const Expr reach =
+        ir::enclose(ir::where(ir::read(jumped_), judged, smaller(1.2 * ir::read(last_reach), kLongestReach)));
+    const Expr squared = space_.squared_norm([&](int u) { return ir::read(jump[u]); });
+    const Expr length = ir::enclose(ir::power(squared / point_.squared_size, {1, 2}));
+    loop_.set(last_reach, reach);
+    loop_.set(last_length, smaller(length, reach));
+    const Expr is_real = both(below(space_.number(0), length), is_finite(length));
+    return ir::enclose(ir::where(both(is_allowed, is_real), smaller(reach / length, 1), space_.number(0)));
+  }
+
+  const System& system_;
+  const Space space_;
+  LoopBuilder& loop_;
+  const Array jumped_;  // whether the step that led to this point had a jump
+  const Array pace_;
+  Point point_;
+  Expr now_;        // the squared norm of its residual
+  Expr stiffness_;  // that of the change in the residual, over that of the residual before
+  Expr accepted_;
+  State base_;  // where the next step starts from, and F there
+  State base_target_;
+};
+
+}  // namespace
+
+Proposal accelerated_step(const System& system, LoopBuilder& loop, const State& state, Precision precision) {
+  return Accelerator(system, loop, state, precision).propose();
+}
+
+}  // namespace settle::graph
