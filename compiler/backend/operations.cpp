@@ -151,6 +151,11 @@ Term lower_operation(const loops::Instruction& instruction, llvm::ArrayRef<Term>
       const Term largest = reduce_lanes(a, maximum);
       return a.is_real() ? largest : a.with(emitter.CreateSExt(largest, result));
     }
+    case Op::LaneBits:
+      return a.with(emitter.CreateZExt(emitter.CreateBitCast(a, emitter.getIntNTy(a.lanes())), result));
+    case Op::LowestBit:
+      return a.with(emitter.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, a, emitter.getTrue()));
+    case Op::DropLowestBit: return a & (a - a.like(1));
     case Op::ZipLow: return zip(a, b, 0);
     case Op::ZipHigh: return zip(a, b, a.lanes() / 2);
     default: throw std::logic_error("back end: not an operation on numbers");

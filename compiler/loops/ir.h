@@ -24,36 +24,59 @@ using Value = int;
 
 // Operands are a, b, c... Unless a line says otherwise, they all have the lanes of the result.
 enum class Op {
-  Constant,  // `integer` for Bool and Integer, `real` for Real; the same in each lane
-  Lanes,     // the Integer vector 0, 1, 2...
-  Splat,     // scalar a in each lane
-  ToReal,    // from Integer or Bool
-  ToInteger, // from a Real that holds a whole number
+  Constant,   // `integer` for Bool and Integer, `real` for Real; the same in each lane
+  Lanes,      // the Integer vector 0, 1, 2...
+  Splat,      // scalar a in each lane
+  ToReal,     // from Integer or Bool
+  ToInteger,  // from a Real that holds a whole number
 
   // On Integers or Reals. Integer Divide and Remainder take a >= 0 and b > 0. Min and Max pass a NaN on.
-  Add, Subtract, Multiply, Divide, Remainder, Min, Max,
-  Less, LessEqual, Equal, NotEqual,  // only NotEqual holds for a NaN
-  And, Or, Not,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Remainder,
+  Min,
+  Max,
+  Less,
+  LessEqual,
+  Equal,
+  NotEqual,  // only NotEqual holds for a NaN
+  And,
+  Or,
+  Not,
   Select,  // a ? b : c. The condition may be a scalar
 
   // On Reals.
-  Negate, Abs, Sqrt,
+  Negate,
+  Abs,
+  Sqrt,
   MultiplyAdd,   // a * b + c, fused where the machine can
   Relu,          // a < 0 ? 0 : a
   MaxMagnitude,  // Max, for operands with a clear sign bit
-  Exp, Log, Tanh, Sigmoid, Softplus, Pow,
-  InverseRoot,   // a ^ (-1 / integer): infinite at 0, 0 at infinity, NaN below 0
-  Uniform,       // settle_uniform(a, b, stream `integer`, c, d), for Real a, b and Integer c, d
-  Shuffle,       // settle_shuffle(a, b, stream `integer`, c, d, e), for Real a, b; scalars only
-  PackPair,      // a and b rounded to bf16, in the low and high half of an f32's bits
-  DotPairAdd,    // c + the dot product of the pairs in a and b
+  Exp,
+  Log,
+  Tanh,
+  Sigmoid,
+  Softplus,
+  Pow,
+  InverseRoot,  // a ^ (-1 / integer): infinite at 0, 0 at infinity, NaN below 0
+  Uniform,      // settle_uniform(a, b, stream `integer`, c, d), for Real a, b and Integer c, d
+  Shuffle,      // settle_shuffle(a, b, stream `integer`, c, d, e), for Real a, b; scalars only
+  PackPair,     // a and b rounded to bf16, in the low and high half of an f32's bits
+  DotPairAdd,   // c + the dot product of the pairs in a and b
 
   // Across lanes, in an order that depends on the number of lanes alone.
-  SumLanes, MaxLanes,  // to a scalar
-  ZipLow, ZipHigh,     // a0 b0 a1 b1... from the low or the high halves
+  SumLanes,
+  MaxLanes,       // to a scalar
+  LaneBits,       // a scalar Integer, whose bit k is lane k of a Bool
+  LowestBit,      // the position of the lowest bit that is set in such an Integer, which must not be 0
+  DropLowestBit,  // the Integer without that bit
+  ZipLow,
+  ZipHigh,  // a0 b0 a1 b1... from the low or the high halves
 
-  // Memory. Offsets count Reals. `count`, where given, is a scalar Integer of any size: only the lanes below it
-  // touch memory, and the others load 0.
+  // Memory. Offsets count Reals. `count`, where given, is a scalar Integer of any size: only the lanes below
+  // it touch memory, and the others load 0.
   ArrayAddress,     // entry `integer` of ArrayTable a
   ConstantAddress,  // Module::constants[integer]
   Allocate,         // `integer` Reals on the stack, aligned to 64 bytes, until the function returns

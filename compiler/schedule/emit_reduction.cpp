@@ -9,8 +9,7 @@ namespace {
 
 using L = loops::Op;
 
-// A list of non-zeros is made for this many steps at a time, so that it has a fixed size.
-constexpr int64_t kListLength = 1024;
+constexpr int64_t kBitsInWord = 62;
 
 class ReductionEmitter {
  public:
@@ -18,8 +17,9 @@ class ReductionEmitter {
                    const PerDimension<Coordinate>& corner)
       : routine_(routine),
         b_(routine.b),
-        group_(group),
-        reduction_(reduction),
+        source_([&](ir::Expr read) {
+          return reduction.copies.contains(read) ? reduction.copies.at(read) : group.sources.at(read->array);
+        }),
         array_(reduction.array),
         tiling_(reduction.tiling),
         point_(array_->domain.size(), {b_.integer(0)}) {
@@ -77,10 +77,7 @@ class ReductionEmitter {
   Evaluator evaluator_at(const PerDimension<int64_t>& place, LoadCache& loads) {
     PerDimension<Coordinate> point = point_;
     for (int d = kRow; d < place.rank(); ++d) point[d].offset += place[d];
-    const auto source = [this](ir::Expr read) {
-      return reduction_.copies.contains(read) ? reduction_.copies.at(read) : group_.sources.at(read->array);
-    };
-    Evaluator evaluator(b_, routine_.environment, source, std::move(point), tiling_.vector, tiling_.lanes,
+    Evaluator evaluator(b_, routine_.environment, source_, std::move(point), tiling_.vector, tiling_.lanes,
                         loads);
     const int d = tiling_.vector;
     const bool overruns =
@@ -89,11 +86,11 @@ class ReductionEmitter {
     return evaluator;
   }
 
-  void accumulate(int64_t chain, Value sparse_value = -1) {
+  void accumulate(int64_t chain) {
     LoadCache loads;
     for (size_t k = 0; k < places_.size(); ++k) {
       Evaluator evaluator = evaluator_at(places_[k], loads);
-      if (sparse_value >= 0) evaluator.assume(tiling_.sparse, sparse_value);
+
       const Value variable = totals_[chain * places_.size() + k];
       const Value old = b_.get(variable);
       Value total = array_->reducer == ir::Reducer::Sum ? evaluator.add_to(old, array_->body)
@@ -129,35 +126,43 @@ class ReductionEmitter {
     });
   }
 
-  // Lists the non-zeros without a branch, since their pattern cannot be predicted, and then visits them
-  // alone.
+  // The steps from `start` at which the sparse factor is not 0, as the bits of a word.
+  Value non_zero_bits(int d, Value start, int64_t stretch) {
+    const int lanes = tiling_.scan_lanes;
+    const Value bits = b_.variable(b_.integer(0), "non_zeros");
+    const Value weight = b_.variable(b_.integer(1), "weight");
+    b_.loop(start, b_.min(b_.add(start, stretch), extent(d)), lanes, name(d), [&](Value k) {
+      point_[d] = {k};
+      LoadCache loads;
+      Evaluator scan(b_, routine_.environment, source_, point_, d, lanes, loads);
+      const Value exists = b_.emit(L::Less, {b_.lane_numbers(lanes), b_.subtract(extent(d), k)});
+      const Value matters =
+          b_.emit(L::And, {exists, b_.emit(L::NotEqual, {scan.real(tiling_.sparse), b_.real(0)})});
+      b_.set(bits, b_.add(b_.get(bits), b_.multiply(b_.emit(L::LaneBits, {matters}), b_.get(weight))));
+      b_.set(weight, b_.multiply(b_.get(weight), int64_t{1} << lanes));
+    });
+    return bits;
+  }
+
+  // A branch for each step could not be predicted, so the steps are found a word at a time.
   void walk_non_zeros() {
     const int d = reduced_[0];
-    const Value values = b_.allocate(kListLength);
-    const Value steps = b_.allocate(kListLength);
-    b_.loop(b_.integer(0), extent(d), kListLength, "stretch", [&](Value start) {
-      const Value count = b_.variable(b_.integer(0), "non_zeros");
-      b_.loop(start, b_.min(b_.add(start, kListLength), extent(d)), 1, name(d), [&](Value k) {
-        point_[d] = {k};
-        LoadCache loads;
-        const Value value = evaluator_at(places_[0], loads).real(tiling_.sparse);
-        const Value end = b_.get(count);
-        b_.store(value, values, end);
-        b_.store(b_.emit(L::ToReal, {b_.subtract(k, start)}), steps, end);
-        b_.set(count, b_.add(end, b_.emit(L::Select, {b_.emit(L::NotEqual, {value, b_.real(0)}),
-                                                      b_.integer(1), b_.integer(0)})));
-      });
-      b_.loop(b_.integer(0), b_.get(count), 1, "entry", [&](Value entry) {
-        point_[d] = {b_.add(start, b_.emit(L::ToInteger, {b_.load(steps, entry, 1)}))};
-        accumulate(0, b_.load(values, entry, 1));
+    const int64_t stretch = kBitsInWord / tiling_.scan_lanes * tiling_.scan_lanes;
+    b_.loop(b_.integer(0), extent(d), stretch, "stretch", [&](Value start) {
+      const Value bits = non_zero_bits(d, start, stretch);
+      b_.loop(b_.integer(0), b_.integer(stretch), 1, "found", [&](Value) {
+        const Value left = b_.get(bits);
+        b_.when(b_.emit(L::Equal, {left, b_.integer(0)}), [&] { b_.leave(); });
+        b_.set(bits, b_.emit(L::DropLowestBit, {left}));
+        point_[d] = {b_.add(start, b_.emit(L::LowestBit, {left}))};
+        accumulate(0);
       });
     });
   }
 
   RoutineBuilder& routine_;
   loops::Builder& b_;
-  const Group& group_;
-  const Reduction& reduction_;
+  std::function<const Buffer*(ir::Expr)> source_;
   ir::Array array_;
   const Tiling& tiling_;
   PerDimension<Coordinate> point_;

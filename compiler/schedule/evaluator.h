@@ -46,7 +46,7 @@ class Evaluator {
 
   // Takes `value` as what any read of the array gives here.
   void define(ir::Array array, Value value) { defined_[array] = value; }
-  void assume(ir::Expr e, Value value) { values_[e] = value; }
+
   // The lanes from here to this extent are the only ones that matter.
   void set_extent(Value extent) { extent_ = extent; }
 

@@ -23,6 +23,8 @@ constexpr double kSumOfLanes = 6;
 constexpr double kCopyPerVector = 5;
 constexpr int kExpectedCores = 2;
 constexpr double kSparseShare = 0.2;
+constexpr double kScanCycles = 4;  // to find the zeros of one vector
+constexpr int64_t kLongRun = 8;    // this many lines in a row arrive at the cache's full rate
 
 bool names(Expr e, int dimension) {
   return dimension == kRow ? e->per_sample : (e->axes >> dimension & 1U) != 0;
@@ -133,6 +135,7 @@ class TilingSearch {
   struct Traffic {
     double loads = 0;
     double lines = 0;    // from beyond the first-level cache
+    double stalls = 0;   // cycles
     double copying = 0;  // cycles for each execution
   };
 
@@ -145,10 +148,9 @@ class TilingSearch {
                           double(options_.machine.l1_bytes) / 2;
     if (!names(read, tiling.vector) || tiling.lanes == 1) {
       traffic.loads += count;
-      // Weights that are broadcast from where they lie use a few words of each line.
-      const bool walks_rows =
-          !source->per_sample && source->shape.size() > 1 && !(read->indices.back()->axes >> rank());
-      if (is_large && walks_rows) traffic.lines += 2;
+      // Large weights that are broadcast from where they lie come in many short streams, which prefetch
+      // badly.
+      if (is_large && !source->per_sample) traffic.stalls += 0.25 * count;
       return;
     }
     Access access = Access::Contiguous;
@@ -157,7 +159,8 @@ class TilingSearch {
       const int place = place_of_axis(read, tiling.vector);
       const bool can_pack = options_.pack && array_->per_sample && !source->per_sample && !source->loops &&
                             !tiling.sums_lanes && place >= 0 && source->shape.size() > 1;
-      if (can_pack && (access == Access::Scattered || executions_ * extent(kRow) >= 16)) {
+      const bool repays = executions_ * extent(kRow) >= 16 && tiling.unroll[tiling.vector] < kLongRun;
+      if (can_pack && (access == Access::Scattered || repays)) {
         tiling.copies[read] = Layout::panels(source->shape, place, tiling.span(tiling.vector));
         traffic.copying += kCopyPerVector * vectors / executions_ / kExpectedCores;
         access = Access::Contiguous;
@@ -169,21 +172,24 @@ class TilingSearch {
     traffic.loads += count * (access == Access::Scattered ? kGatherPerLane * tiling.lanes : 1);
     if (is_large ||
         (array_->over_batch && bytes(source) * extent(kRow) > double(options_.machine.l1_bytes))) {
-      traffic.lines += count * tiling.lanes * options_.real_bytes / 64;
+      traffic.lines += count * tiling.lanes * options_.real_bytes / (tiling.sparse ? 128 : 64);
     }
   }
 
-  // A sparse factor is worth a list of its non-zeros where one such list serves a long row of results.
+  // A sparse factor is worth a search for its zeros where one search serves a long row of results.
   Expr sparse_factor(const Tiling& tiling) const {
     const Expr body = array_->body;
     const size_t reduced = array_->domain.size() - rank() + size_t(array_->over_batch);
     if (!options_.skip_zeros || array_->reducer != ir::Reducer::Sum || reduced != 1 || tiling.sums_lanes ||
-        policy_.sample_lanes || body->op != Op::Multiply || body->operands.size() != 2) {
+        policy_.sample_lanes || tiling.lanes == 1 || tiling.unroll[tiling.vector] < kLongRun ||
+        body->op != Op::Multiply || body->operands.size() != 2) {
       return {};
     }
     for (Expr factor : body->operands) {
-      const bool is_one_list = !names(factor, tiling.vector) && instances(tiling, factor) == 1;
-      if (is_one_list && is_sparse(factor, options_)) return factor;
+      if (factor->op != Op::Read || names(factor, tiling.vector) || instances(tiling, factor) != 1) continue;
+      const bool can_scan = array_->over_batch ||
+                            access_along(factor->indices, factor->array->shape, rank()) == Access::Contiguous;
+      if (can_scan && is_sparse(factor, options_)) return factor;
     }
     return {};
   }
@@ -192,6 +198,7 @@ class TilingSearch {
     const double results = instances(tiling, array_->body);
     double operations = array_->body->op == Op::Multiply || array_->body->op == Op::DotPair ? 0 : results;
     double held = results;  // the smallest operand stays in registers while the others pass by
+    tiling.sparse = sparse_factor(tiling);
     Traffic traffic;
     for (Expr e : nodes_) {
       operations += ir::operation_weight(e) * instances(tiling, e);
@@ -217,11 +224,14 @@ class TilingSearch {
     }
     const double work = std::max({operations * kIssueCycles, traffic.loads * kIssueCycles,
                                   traffic.lines * kLineFromL2, kAddLatency / double(tiling.chains)});
-    double step = work + 0.05 * traffic.loads + 0.25;
-    if (const Expr sparse = sparse_factor(tiling); sparse && kSparseShare * step + 1.5 < step) {
-      tiling.sparse = sparse;
+    double step = work + traffic.stalls + 0.05 * traffic.loads + 0.25;
+    if (tiling.sparse) {
       tiling.chains = 1;
-      step = kSparseShare * step + 1.5;
+      tiling.scan_lanes =
+          array_->over_batch ? policy_.lanes({}, true) : lanes_along(array_->domain.back(), options_.lanes());
+      if (array_->over_batch)
+        tiling.copies[tiling.sparse] = Layout::interleaved(tiling.sparse->array->shape, policy_.row_block);
+      step = kSparseShare * step + kScanCycles / tiling.scan_lanes;
     }
     double blocks = 1;
     for (int dimension : kept_) blocks *= std::ceil(extent(dimension) / double(tiling.span(dimension)));

@@ -31,6 +31,7 @@ struct Tiling {
   PerDimension<int64_t> unroll;  // for kept dimensions: the block in registers, in vectors along `vector`
   int64_t chains = 1;            // partial results for each element, to hide the latency of adding
   ir::Expr sparse;               // if not null, a factor whose zeros are skipped
+  int scan_lanes = 1;            // of the vectors that look for them
   std::map<ir::Expr, Layout> copies;  // reads that need their array in another layout
   double cycles = 0;                  // for one execution at the expected batch
 

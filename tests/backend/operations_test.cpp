@@ -141,6 +141,17 @@ TEST_CASE("operations across lanes") {
     check_same(setting, "sum", result_of(Op::SumLanes, 1), [&](size_t i) { return fold(i, 0, std::plus()); });
     check_same(setting, "max", result_of(Op::MaxLanes, 1),
                [&](size_t i) { return fold(i, -INFINITY, larger); });
+    const Numbers second_set = apply(setting, in, [&](Builder& code, const Values& x) {
+      // Two bits above the lanes make sure that there is a second.
+      const Value bits = code.emit(Op::LaneBits, {code.emit(Op::Less, {x[0], code.real(-25)})});
+      const Value rest = code.emit(Op::DropLowestBit, {code.add(bits, int64_t{3} << lanes)});
+      return code.emit(Op::LowestBit, {rest});
+    });
+    check_same(setting, "bits", second_set, [&](size_t i) {
+      size_t lane = 0;
+      for (int found = 0; (found += lane >= lanes || in[0][i / lanes * lanes + lane] < -25) < 2;) ++lane;
+      return static_cast<double>(lane);
+    });
     const Numbers numbers =
         apply(setting, in, [&](Builder& code, const Values&) { return code.lane_numbers(setting.lanes); });
     check_same(setting, "lanes", numbers, [&](size_t i) { return i % lanes; });
