@@ -75,7 +75,11 @@ std::vector<std::string> optimisation_names() {
 }
 
 Lowered lower(const derive::Model& model, const graph::Request& request, const Options& options) {
-  Lowered lowered{graph::build_job(model, request)};
+  return lower(graph::build_job(model, request), request, options);
+}
+
+Lowered lower(graph::Job job, const graph::Request& request, const Options& options) {
+  Lowered lowered{std::move(job)};
   Graph& graph = lowered.job.graph;
   ir::verify(graph);
   lowered.operations = ir::count_operations(graph, options.expected_batch);

@@ -36,6 +36,8 @@ std::vector<std::string> optimisation_names();
 
 // Every IR is verified on the way.
 Lowered lower(const derive::Model& model, const graph::Request& request, const Options& options);
+// The same for a job that is already built.
+Lowered lower(graph::Job job, const graph::Request& request, const Options& options);
 
 // The optimised graph as text.
 std::string print_graph(const Lowered& lowered);

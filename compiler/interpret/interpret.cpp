@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
@@ -54,9 +55,16 @@ void advance(std::vector<int64_t>& point, const ir::Shape& extents) {
   }
 }
 
+// These are exact at any precision.
+bool passes_a_value_on(Op op) {
+  return op == Op::Min || op == Op::Max || op == Op::Abs || op == Op::Relu || op == Op::Where ||
+         op == Op::PackPair;
+}
+
 class Interpreter {
  public:
-  Interpreter(const Arrays& variables, int64_t batch) : variables_(variables), batch_(batch) {}
+  Interpreter(const Arrays& variables, int64_t batch, int bits = kDoubleBits)
+      : variables_(variables), batch_(batch), dropped_bits_(kDoubleBits - bits) {}
 
   Values values(ir::Array array) {
     if (array->kind == ir::ArrayKind::Carried) return frames_[array->depth + 1].carries.at(array->slot);
@@ -110,7 +118,9 @@ class Interpreter {
                                                               : k / (points / size);
         double& element = out[(array->per_sample ? sample * size : 0) + place];
         double value = run(body, sample, point);
-        element = is_map ? value : is_max ? ir::fold(Op::Max, std::array{element, value}) : element + value;
+        element = is_map   ? value
+                  : is_max ? ir::fold(Op::Max, std::array{element, value})
+                           : rounded(element + value);
       }
     }
     return out;
@@ -144,9 +154,16 @@ class Interpreter {
       }
       body.operands.clear();
       for (size_t operand : operands) body.operands.push_back(body.results[operand]);
-      body.results[k] = operate(*node, body.operands, point);
+      const double value = operate(*node, body.operands, point);
+      body.results[k] = passes_a_value_on(node->op) ? value : rounded(value);
     }
     return body.results.back();
+  }
+
+  double rounded(double value) const {
+    if (dropped_bits_ == 0 || std::isnan(value) || value == std::trunc(value)) return value;
+    const uint64_t unit = uint64_t{1} << dropped_bits_;
+    return std::bit_cast<double>((std::bit_cast<uint64_t>(value) + unit / 2) & ~(unit - 1));
   }
 
   double operate(const ir::ExprNode& node, std::span<const double> operands, Point point) {
@@ -155,7 +172,8 @@ class Interpreter {
       case Op::Constant: return value;
       case Op::IndexValue: return static_cast<double>(index(node.indices[0], point));
       case Op::Add:
-        for (size_t k = 0; k < operands.size(); ++k) value += node.coefficients[k] * operands[k];
+        for (size_t k = 0; k < operands.size(); ++k)
+          value = rounded(value + rounded(node.coefficients[k] * operands[k]));
         return value;
       case Op::Multiply:
         value = 1;
@@ -259,14 +277,15 @@ class Interpreter {
 
   const Arrays& variables_;
   int64_t batch_;
+  int dropped_bits_;
   std::array<Frame, std::numeric_limits<decltype(ir::Node::loops)>::digits + 1> frames_;
   std::unordered_map<ir::Expr, Tape> tapes_;
 };
 
 }  // namespace
 
-Arrays interpret(const ir::Graph& graph, const Arrays& arrays, int64_t batch) {
-  Interpreter interpreter(arrays, batch);
+Arrays interpret(const ir::Graph& graph, const Arrays& arrays, int64_t batch, int bits) {
+  Interpreter interpreter(arrays, batch, bits);
   Arrays outputs;
   for (const ir::Output& output : graph.outputs) outputs[output.name] = *interpreter.values(output.value);
   return outputs;

@@ -12,9 +12,13 @@ namespace settle::interpret {
 // Row-major arrays by name. A per-sample array has the batch axis first.
 using Arrays = std::map<std::string, std::vector<double>>;
 
+inline constexpr int kDoubleBits = 53;
+
 // The outputs of a graph. Throws std::invalid_argument if a variable that it reads is missing from `arrays`,
 // or has the wrong size there.
-Arrays interpret(const ir::Graph& graph, const Arrays& arrays, int64_t batch);
+// With fewer `bits`, each operation is rounded to that many, which shows how much rounding matters to each
+// output. Whole numbers stay exact.
+Arrays interpret(const ir::Graph& graph, const Arrays& arrays, int64_t batch, int bits = kDoubleBits);
 
 // The same for a single array.
 std::vector<double> evaluate(ir::Array array, const Arrays& arrays, int64_t batch = 1);

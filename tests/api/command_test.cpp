@@ -100,6 +100,21 @@ TEST_CASE("each case gives its expected F, fixed point, objective and gradient")
   CHECK(cases >= 13);
 }
 
+TEST_CASE("check gives its findings, and exits with 2 if it fails") {
+  const Shell shell;
+  shell.write("net.ign", kGeometric);
+  shell.write("drift.ign", "param w ~ uniform(1, 2)\nunit z\nenergy w * z\nsolve damped(steps = 3)");
+  shell.write("stripes.ign", kStripesClassifier);
+  const Json passed = shell.result({"check", "stripes.ign", "--data", "stripes", "--entries", "8"});
+  CHECK(passed["passed"] == true);
+  CHECK(passed["drawn"].empty());
+  CHECK(passed["phases"]["taught"]["parameters"]["U"]["probes"].size() == 8);
+  CHECK(has(shell.settle({"check", "net.ign"}).out, "the check passed"));
+  const Outcome failed = shell.settle({"check", "drift.ign"});
+  CHECK(failed.status == 2);
+  CHECK(has(failed.out, "no sample reached a fixed point"));
+}
+
 TEST_CASE("run gives a status, and a gradient only where there is one") {
   const Shell shell;
   shell.write("net.ign", kGeometric);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "runtime/train/random.h"
 #include "tools/api/detail/recipe.h"
 
 namespace settle {
@@ -15,24 +14,11 @@ constexpr size_t kFewestRuns = 5;
 constexpr double kWarmUpSeconds = 0.2;
 constexpr double kTimedSeconds = 1;
 
-// Dense and uniform, but for `label`, which is one-hot.
-Split make_up_data(const detail::Engine& engine, int64_t samples) {
-  Split split{.samples = samples};
-  for (const dsl::Input& input : engine.program().inputs) {
-    Shape shape = input.shape;
-    shape.insert(shape.begin(), samples);
-    Tensor values(shape, engine.type);
-    const int64_t width = values.size() / samples;
-    const train::Key key = train::random_key(engine.seed(), train::kMadeUpData, split.arrays.size());
-    const bool one_hot = input.name == "label" && width > 1;
-    for (int64_t i = 0; i < (one_hot ? samples : values.size()); ++i) {
-      const double u = train::random_uniform(key, 0, i);
-      values.set(one_hot ? i * width + static_cast<int64_t>(u * static_cast<double>(width)) : i,
-                 one_hot ? 1 : u);
-    }
-    split.arrays[input.name] = values;
-  }
-  return split;
+// Fewer steps make a run where each is long.
+int64_t steps_per_run(const BenchResult& result) {
+  constexpr double kOperationsPerRun = 1e11;
+  return static_cast<int64_t>(
+      std::clamp<double>(kOperationsPerRun / (result.operations + 1), 1, kStepsPerRun));
 }
 
 // `run` takes result.steps_per_run steps, and returns the seconds that they took.
@@ -56,11 +42,11 @@ void time_training(detail::Engine& engine, train::Runner& runner, const Split& s
   train::Rows rows = train::hold_out(split.samples, 0).kept;
   rows.resize(split.samples / result.batch * result.batch);
   train::Trainer trainer({&runner}, parameters, engine.names, split, std::move(rows), plan);
-  result.steps_per_run = kStepsPerRun;
+  result.steps_per_run = steps_per_run(result);
   time_runs(result, [&] {
     trainer.fall_back();
     const Stopwatch watch;
-    for (int64_t step = 0; step < kStepsPerRun; ++step) {
+    for (int64_t step = 0; step < result.steps_per_run; ++step) {
       if (trainer.epoch_is_over()) trainer.rewind();
       trainer.step();
     }
@@ -70,7 +56,7 @@ void time_training(detail::Engine& engine, train::Runner& runner, const Split& s
 }
 
 void time_evaluation(detail::Engine& engine, train::Runner& runner, Split split, BenchResult& result) {
-  result.steps_per_run = std::min(kStepsPerRun, split.samples / result.batch);
+  result.steps_per_run = std::min(steps_per_run(result), split.samples / result.batch);
   split.samples = result.steps_per_run * result.batch;
   for (auto& [name, values] : split.arrays) values = values.rows(0, split.samples);
   engine.parameters.bind_to(runner);
@@ -97,10 +83,10 @@ BenchResult Network::bench(const KernelOptions& options) {
   if (!training && variant.goal != graph::Goal::Evaluate && variant.goal != graph::Goal::Relax) {
     throw UsageError("only training, evaluation and relaxation can be timed");
   }
-  const Split split =
-      options.data != nullptr
-          ? options.data->train
-          : make_up_data(engine, batch * std::clamp<int64_t>(kMadeUpSamples / batch, 1, kStepsPerRun));
+  const Split split = options.data != nullptr
+                          ? options.data->train
+                          : detail::make_up_data(
+                                engine, batch * std::clamp<int64_t>(kMadeUpSamples / batch, 1, kStepsPerRun));
   detail::require_range("batch", batch, 1, split.samples);
   const detail::Kernel& kernel = engine.kernel(variant, options.solver, batch, split.arrays);
   train::Runner runner = engine.runner(kernel, options.solver);

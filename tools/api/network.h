@@ -3,12 +3,14 @@
 
 #include <memory>
 
+#include "tools/api/check.h"
 #include "tools/api/options.h"
 
 namespace settle {
 namespace derive {
 struct Model;
-}
+struct PhaseDescription;
+}  // namespace derive
 namespace detail {
 struct Engine;
 }
@@ -50,6 +52,22 @@ class Network {
   // Of the weighted phases of `learn`, and not negated to maximise. The steps are those of all the phases.
   Result gradient(const Arrays& arguments, const CallOptions& options = {});
 
+  // A phase as a differentiable function, for use inside a larger model. `arrays` are arguments as above, and
+  // parameters that stand in for the network's own in this call; those are made `symmetric` and `hollow` as
+  // they are read. `outputs` name units, lets, the phase's reports, or "objective".
+  Arrays forward(const Arrays& arrays, const std::vector<std::string>& outputs,
+                 const LayerOptions& options = {});
+  // The gradient, by each array in `by`, of the sum of the outputs times their cotangents. It relaxes again.
+  // Throws ConvergenceError if a solve fails in either direction, or if a gradient is not finite.
+  Arrays backward(const Arrays& arrays, const Arrays& cotangents, const std::vector<std::string>& by,
+                  const LayerOptions& options = {});
+  // The shapes that `forward` gives for arrays of these shapes. It compiles nothing.
+  std::map<std::string, Shape> output_shapes(const std::map<std::string, Shape>& arrays,
+                                             const std::vector<std::string>& outputs,
+                                             const LayerOptions& options = {}) const;
+  // Copies of these parameters that are `symmetric`, `hollow`, `nonnegative` and `spectral` as declared.
+  Arrays constrained(const Arrays& parameters) const;
+
   // An empty path stands for the data that the program names.
   Dataset read_data(const std::filesystem::path& path, const DataOptions& options = {}) const;
   // Checks and converts arrays that have a batch axis.
@@ -61,10 +79,16 @@ class Network {
   // Values for each sample. It needs only the inputs that they depend on.
   Arrays predict(const Arrays& inputs, const PredictOptions& options = {});
 
+  // Verifies the equations, the kernels and the gradients at the present parameters. A failure is in the
+  // result. `arguments` are as for `relax`; inputs that they lack are drawn.
+  CheckResult check(const Arrays& arguments = {}, const CheckOptions& options = {});
+
   // Times steady steps of training, evaluation or relaxation, on a copy of the parameters.
   BenchResult bench(const KernelOptions& options = {});
   // What was derived, for one phase or for all, as text or LaTeX.
   std::string equations(bool latex = false, const std::string& phase = "") const;
+  // The same in pieces, with each equation in LaTeX. See compiler/derive/describe.h.
+  std::vector<derive::PhaseDescription> explain() const;
   std::string emit(Stage stage, const KernelOptions& options = {}) const;
   // Writes a .o, .a or .so file, and returns the path of its C header. Without a task, it holds the kernels
   // that relax, find the gradient and train, as far as the program has them.

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/report.h"
 
 namespace settle::cli {
 namespace {
@@ -39,7 +40,7 @@ CLI::Option* add_text(App& app, const std::string& name, Target& target, const s
 
 template <class Value, class Target>
 CLI::Option* add_choice(App& app, const std::string& name, Target& target,
-                        std::map<std::string, Value> choices, const std::string& help) {
+                        const std::map<std::string, Value>& choices, const std::string& help) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const auto& choice : choices) names.push_back(choice.first);
@@ -118,10 +119,27 @@ void add_max_failed(App& sub, Arguments& a) {
                      "The share of samples that may fail to converge; 0.5 by default");
 }
 
+void add_report(App& sub, Arguments& a) {
+  add_text(sub, "--report", a.report, "FILE", "Writes one HTML page of graphs, equations, plots and code")
+      ->each([](const std::string& path) { require_report_path(path); });
+}
+
 void add_derive(App& app, Arguments& a) {
   App& sub =
       add_command(app, a, "derive", derive_command, "Prints T, D, each degree, each F and each gradient");
   add_choice<bool>(sub, "--format", a.latex, {{"text", false}, {"latex", true}}, "text by default");
+  add_report(sub, a);
+}
+
+void add_check(App& app, Arguments& a) {
+  App& sub = add_command(app, a, "check", check_command,
+                         "Verifies the equations, the compiled kernels and each gradient");
+  add_data_options(sub, a);
+  add_number<int64_t>(sub, "--samples", a.check.samples, "How many samples to take or to draw; 4 by default");
+  add_number<int64_t>(sub, "--entries", a.check.entries,
+                      "A parameter of more entries than this is only sampled; 32 by default");
+  add_report(sub, a);
+  add_kernel_options(sub, a);
 }
 
 void add_run(App& app, Arguments& a) {
@@ -130,6 +148,7 @@ void add_run(App& app, Arguments& a) {
   add_data_options(sub, a);
   add_number<int64_t>(sub, "--samples", a.samples, "How many test samples of --data to relax; 1 by default")
       ->needs("--data");
+  add_report(sub, a);
   add_kernel_options(sub, a);
 }
 
@@ -155,6 +174,7 @@ void add_train(App& app, Arguments& a) {
       ->expected(0, 1);
   sub.add_flag("--overwrite", fit.overwrite, "Lets --save replace another run's checkpoint");
   add_text(sub, "--metrics", a.metrics, "FILE", "Writes a row of CSV for each epoch");
+  add_report(sub, a);
   add_kernel_options(sub, a);
 }
 
@@ -186,6 +206,9 @@ void add_compile(App& app, Arguments& a) {
                     {"update", Task::Update},
                     {"train", Task::Train}},
                    "Only this kernel");
+  add_repeated(sub, "--start", "UNIT,...", "The kernels take these units' starting values",
+               [&a](const std::string& unit) { a.starts.push_back(unit); })
+      ->delimiter(',');
   add_batch(sub, a);
   add_data_options(sub, a);
   add_kernel_options(sub, a);
@@ -227,7 +250,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   app.set_version_flag("--version", "settle " SETTLE_VERSION);
   app.require_subcommand(0, 1);
   app.allow_extras();
-  for (const auto add : {add_derive, add_run, add_train, add_eval, add_compile, add_bench})
+  for (const auto add : {add_derive, add_check, add_run, add_train, add_eval, add_compile, add_bench})
     add(app, arguments);
   try {
     app.parse(argc, argv);

@@ -1,7 +1,7 @@
 // The command line, parsed.
 #pragma once
 
-#include "tools/api/options.h"
+#include "tools/api/check.h"
 
 namespace settle::cli {
 
@@ -18,13 +18,16 @@ struct Arguments {
   SolverOptions solver;
   bool json = false;
   bool rewrites = false;
+  std::filesystem::path report;
 
   std::filesystem::path data;
-  DataOptions data_options;
+  DataOptions data_options{.keep_pixels = true};
   std::optional<int64_t> batch;
   double max_failed = kDefaultMaxFailed;
 
   bool latex = false;  // derive
+
+  CheckOptions check;
 
   bool apply = false;  // run
   int64_t samples = 1;
@@ -37,6 +40,7 @@ struct Arguments {
   std::optional<Stage> stage;  // compile
   std::filesystem::path output;
   std::string name;
+  std::vector<std::string> starts;
 };
 
 // Nothing if it has printed help or the version. Throws UsageError.

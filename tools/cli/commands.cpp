@@ -41,6 +41,19 @@ std::optional<Dataset> optional_data(const Network& network, const Arguments& ar
   return network.read_data(arguments.data, arguments.data_options);
 }
 
+Arrays first_samples(const Dataset& data, int64_t count) {
+  const Split& split = data.test ? *data.test : data.train;
+  if (count < 1 || count > split.samples) {
+    throw UsageError(fmt::format("--samples must be from 1 to {}, not {}", split.samples, count));
+  }
+  Arrays samples;
+  for (const auto& [name, values] : split.arrays) {
+    const Tensor rows = values.rows(0, count).as(RealType::F64);
+    samples[name] = count > 1 ? rows : rows.reshaped({rows.shape().begin() + 1, rows.shape().end()});
+  }
+  return samples;
+}
+
 KernelOptions kernel_options(const Arguments& arguments, const std::optional<Dataset>& data) {
   return {arguments.task,   arguments.phase,         arguments.batch,
           arguments.solver, data ? &*data : nullptr, arguments.name};

@@ -9,9 +9,11 @@ namespace settle::cli {
 inline constexpr int kSuccess = 0;
 inline constexpr int kFault = 1;  // in the program, the data or the call
 inline constexpr int kNotConverged = 2;
+inline constexpr int kCheckFailed = 2;
 inline constexpr int kInterrupted = 130;
 
 int derive_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
 int train_command(const Arguments& arguments);
 int eval_command(const Arguments& arguments);
@@ -29,6 +31,9 @@ void load_parameters(Network& network, const Arguments& arguments);
 
 // --data, where it may be left out.
 std::optional<Dataset> optional_data(const Network& network, const Arguments& arguments);
+
+// The first test samples. A single one has no batch axis.
+Arrays first_samples(const Dataset& data, int64_t count);
 
 // For `bench` and `compile`. The data must outlive the result.
 KernelOptions kernel_options(const Arguments& arguments, const std::optional<Dataset>& data);

@@ -61,6 +61,41 @@ void add_evaluation(Json& line, const Network& network, const Evaluation& evalua
   add_reports(line, evaluation.reports);
 }
 
+Json json_of(const GradientCheck& gradient) {
+  Json probes = Json::array();
+  for (const GradientProbe& probe : gradient.probes) {
+    probes.push_back({{"entry", probe.entry ? Json(*probe.entry) : Json()},
+                      {"gradient", probe.gradient},
+                      {"difference", probe.difference},
+                      {"finding", name_of(probe.finding)}});
+  }
+  return {{"finding", name_of(gradient.finding)},
+          {"error", gradient.error},
+          {"zero", gradient.is_zero},
+          {"probes", probes}};
+}
+
+Json json_of(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json json_of(const PhaseCheck& phase) {
+  Json entry;
+  entry["gradient"] = name_of(phase.kind);
+  entry["equation"] =
+      phase.equation ? Json{{"finding", name_of(phase.equation->finding)}, {"error", phase.equation->error}}
+                     : Json();
+  entry["fixed_point"] = phase.fixed_point ? Json{{"finding", name_of(phase.fixed_point->finding)},
+                                                  {"samples", phase.fixed_point->samples},
+                                                  {"steps", phase.fixed_point->steps},
+                                                  {"residual", phase.fixed_point->residual}}
+                                           : Json();
+  entry["spectral_radius"] = json_of(phase.spectral_radius);
+  entry["budget_distance"] = json_of(phase.budget_distance);
+  entry["parameters"] = Json::object();
+  for (const GradientCheck& gradient : phase.gradients)
+    entry["parameters"][gradient.parameter] = json_of(gradient);
+  return entry;
+}
+
 void print_line(const Json& line) {
   fmt::print("{}\n", line.dump(-1, ' ', false, Json::error_handler_t::replace));
   std::fflush(stdout);
@@ -123,6 +158,25 @@ void print_json(const Network& network, const Evaluation& evaluation, double sec
   line["seconds"] = seconds;
   line["unconverged"] = evaluation.tally.failed;
   add_evaluation(line, network, evaluation);
+  print_line(line);
+}
+
+void print_json(const CheckResult& result) {
+  Json line;
+  line["passed"] = result.passed();
+  line["failures"] = result.failures;
+  line["warnings"] = result.warnings;
+  line["samples"] = result.samples;
+  line["drawn"] = result.drawn;
+  line["no_gradient"] = result.no_gradient;
+  line["budget_distance"] = json_of(result.budget_distance);
+  for (const KernelCheck& kernel : result.kernels) {
+    line["kernels"][kernel.name] = {{"finding", name_of(kernel.finding)},
+                                    {"error", kernel.error},
+                                    {"output", kernel.output},
+                                    {"step_cap", kernel.step_cap ? Json(*kernel.step_cap) : Json()}};
+  }
+  for (const PhaseCheck& phase : result.phases) line["phases"][phase.name] = json_of(phase);
   print_line(line);
 }
 

@@ -13,5 +13,6 @@ void print_json(const Network& network, const EpochResult& epoch);
 void print_json(const Network& network, const FitResult& result);
 void print_json(const Network& network, const Evaluation& evaluation, double seconds);
 void print_json(const BenchResult& result);
+void print_json(const CheckResult& result);
 
 }  // namespace settle::cli

@@ -2,24 +2,11 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/json.h"
+#include "tools/cli/report.h"
 #include "tools/cli/text.h"
 
 namespace settle::cli {
 namespace {
-
-// The first test samples. A single one has no batch axis.
-Arrays first_samples(const Dataset& data, int64_t count) {
-  const Split& split = data.test ? *data.test : data.train;
-  if (count < 1 || count > split.samples) {
-    throw UsageError(fmt::format("--samples must be from 1 to {}, not {}", split.samples, count));
-  }
-  Arrays samples;
-  for (const auto& [name, values] : split.arrays) {
-    const Tensor rows = values.rows(0, count);
-    samples[name] = count > 1 ? rows : rows.reshaped({rows.shape().begin() + 1, rows.shape().end()});
-  }
-  return samples;
-}
 
 void print_text(const Network& network, const Result& result) {
   if (result.batched) {
@@ -47,10 +34,17 @@ int run_command(const Arguments& arguments) {
   if (arguments.apply) {
     const Arrays next = network.apply(given, options);
     arguments.json ? print_json_applied(next) : fmt::print("{}", format_arrays("F", next));
+    write_report(network, arguments, {.command = "run --apply"});
     return kSuccess;
   }
   const Result result = network.relax(given, options);
   arguments.json ? print_json(result) : print_text(network, result);
+  write_report(network, arguments,
+               {.command = "run",
+                .facts = {{"samples", fmt::to_string(result.tally.samples)},
+                          {"unconverged", fmt::to_string(result.tally.failed)}},
+                .failure = network.describe_failure(result.tally),
+                .samples = given});
   return warn_of_failures(network, result.tally, 0) ? kNotConverged : kSuccess;
 }
 

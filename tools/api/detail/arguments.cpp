@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/train/random.h"
 #include "tools/api/detail/engine.h"
 
 namespace settle::detail {
@@ -46,6 +47,25 @@ Tensor Engine::for_batch(const std::string& name, const Tensor& values, int64_t 
   shape.insert(shape.begin(), 1);
   converted = converted.reshaped(std::move(shape));
   return samples == 1 ? converted : converted.gather(std::vector<int64_t>(samples, 0));
+}
+
+Split make_up_data(const Engine& engine, int64_t samples) {
+  Split split{.samples = samples};
+  for (const dsl::Input& input : engine.program().inputs) {
+    Shape shape = input.shape;
+    shape.insert(shape.begin(), samples);
+    Tensor values(shape, engine.type);
+    const int64_t width = values.size() / samples;
+    const train::Key key = train::random_key(engine.seed(), train::kMadeUpData, split.arrays.size());
+    const bool one_hot = input.name == "label" && width > 1;
+    for (int64_t i = 0; i < (one_hot ? samples : values.size()); ++i) {
+      const double u = train::random_uniform(key, 0, i);
+      values.set(one_hot ? i * width + static_cast<int64_t>(u * static_cast<double>(width)) : i,
+                 one_hot ? 1 : u);
+    }
+    split.arrays[input.name] = values;
+  }
+  return split;
 }
 
 }  // namespace settle::detail

@@ -26,6 +26,8 @@ struct Variant {
   bool tiny_batch = false;  // its vectors run over units, where those of a larger one may run over samples
   std::vector<SolverShape> solvers;
   std::vector<std::string> predicted;  // arrays that replace the program's reports
+  std::vector<std::string> outputs;    // of a layer
+  std::set<std::string> sources;
   auto operator<=>(const Variant&) const = default;
 };
 
@@ -84,6 +86,8 @@ struct Engine {
   train::Settings settings(const train::Settings& compiled, const SolverOptions& solver) const;
   // Has its settings, but no arrays.
   train::Runner runner(const Kernel& kernel, const SolverOptions& solver) const;
+  // One call of a kernel. `others` are bound as they are, under the kernel's names.
+  Result call(Variant variant, const Arrays& given, const CallOptions& asked, const Arrays& others = {});
   Evaluation evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,
                       train::Team* team = nullptr);
   Task task(const KernelOptions& asked) const;
@@ -100,6 +104,12 @@ struct Engine {
   double compile_seconds = 0;
   std::recursive_mutex mutex;  // a callback may call the network
 };
+
+graph::Precision graph_precision(Precision precision);
+// Whether an input has enough zeros to be worth skipping them.
+bool is_sparse(const Tensor& values);
+// Dense and uniform, but for `label`, which is one-hot.
+Split make_up_data(const Engine& engine, int64_t samples);
 
 // Throws UsageError unless low <= value <= high.
 void require_range(std::string_view name, double value, double low, double high);
