@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(settle ${sources})
-target_link_libraries(settle PRIVATE settle_api CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(settle PRIVATE settle_api settle_report CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # CLI11 takes far longer to optimise than it could ever take to run.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS SETTLE_VERSION="${PROJECT_VERSION}")

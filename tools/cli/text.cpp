@@ -66,13 +66,14 @@ std::map<std::string, double> scalar_reports(const Arrays& reports) {
   return scalars;
 }
 
+std::string format_report(const Network& network, const std::string& name, double value) {
+  return is_accuracy(network, name) ? fmt::format("{:.2f}%", 100 * value) : fmt::format("{:.5g}", value);
+}
+
 std::string format_reports(const Network& network, const std::map<std::string, double>& reports) {
   std::vector<std::string> parts;
   parts.reserve(reports.size());
-  for (const auto& [name, value] : reports) {
-    parts.push_back(is_accuracy(network, name) ? fmt::format("{} {:.2f}%", name, 100 * value)
-                                               : fmt::format("{} {:.5g}", name, value));
-  }
+  for (const auto& [name, value] : reports) parts.push_back(name + " " + format_report(network, name, value));
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

@@ -17,6 +17,9 @@ std::string format_values(const Tensor& values);
 // A heading and a line for each array, or nothing if there are none.
 std::string format_arrays(std::string_view heading, const Arrays& arrays);
 
+// "98.51%" for an accuracy, or else "0.012"
+std::string format_report(const Network& network, const std::string& name, double value);
+
 // "accuracy 98.51%, mse 0.012". Reports that are arrays are left out.
 std::string format_reports(const Network& network, const std::map<std::string, double>& reports);
 std::map<std::string, double> scalar_reports(const Arrays& reports);

@@ -9,6 +9,7 @@
 #include "tools/cli/launcher.h"
 #include "tools/cli/metrics.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/report.h"
 #include "tools/cli/text.h"
 
 namespace settle::cli {
@@ -80,6 +81,46 @@ int conclude(const Network& network, const FitOptions& options, const FitResult&
              : kSuccess;
 }
 
+std::vector<report::Fact> facts_of(const Network& network, const FitResult& result) {
+  std::vector<report::Fact> facts;
+  if (result.evaluation) {
+    for (const auto& [name, value] : scalar_reports(result.evaluation->reports))
+      facts.push_back({result.split + " " + name, format_report(network, name, value)});
+  }
+  facts.push_back({"epochs", fmt::to_string(result.epochs)});
+  facts.push_back({"time", format_seconds(result.seconds)});
+  return facts;
+}
+
+// A run that stops for want of convergence has its page too, as it shows what went wrong.
+FitResult fit_and_report(Network& network, const Dataset& data, FitOptions options,
+                         const Arguments& arguments) {
+  const int64_t available = data.test.value_or(data.train).samples;
+  const Arrays samples = first_samples(data, std::min(report::kSamplesShown, available));
+  report::LearningLog log(network, samples, arguments.solver);
+  const auto and_log = [&log](auto first) {
+    return [&log, first](const auto& news) { first(news), log.add(news); };
+  };
+  options.on_progress = and_log(options.on_progress);
+  options.on_epoch = and_log(options.on_epoch);
+  const auto write = [&](std::vector<report::Fact> facts, std::string failure) {
+    write_report(network, arguments,
+                 {.command = "train",
+                  .facts = std::move(facts),
+                  .failure = std::move(failure),
+                  .samples = samples,
+                  .learning = log.curves()});
+  };
+  try {
+    FitResult result = network.fit(data, options);
+    write(facts_of(network, result), result.stopped ? "Training was interrupted." : "");
+    return result;
+  } catch (const ConvergenceError& error) {
+    write({}, error.what());
+    throw;
+  }
+}
+
 int train_in(const Arguments& arguments, train::Team* team) {
   const bool leads = team == nullptr || team->rank() == 0;
   FitOptions options = fit_options(arguments, team);
@@ -97,7 +138,9 @@ int train_in(const Arguments& arguments, train::Team* team) {
     };
   }
   catch_interrupts();
-  const FitResult result = network.fit(data, options);
+  const bool reports = leads && !arguments.report.empty();
+  const FitResult result =
+      reports ? fit_and_report(network, data, options, arguments) : network.fit(data, options);
   bar.clear();
   if (!leads) return kSuccess;
   arguments.json ? print_json(network, result) : print_text(network, result);
