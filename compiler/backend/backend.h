@@ -2,6 +2,7 @@
 // Every function here may be called from many threads at once.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,8 +31,11 @@ struct Export {
 
 std::string emit_llvm(const std::vector<Export>& exports, const Target& target);
 std::string emit_assembly(const std::vector<Export>& exports, const Target& target);
-// The bytes of a position-independent ELF object.
-std::string emit_object(const std::vector<Export>& exports, const Target& target);
+// The bytes of a position-independent ELF object. It also exports `constants`, which are bytes by their C
+// names.
+using Constants = std::map<std::string, std::string_view>;
+std::string emit_object(const std::vector<Export>& exports, const Target& target,
+                        const Constants& constants = {});
 
 // Keeps its code in memory for as long as it lives.
 using LoadedKernel = std::shared_ptr<const settle_kernel>;

@@ -4,6 +4,7 @@
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -62,8 +63,19 @@ void require_valid(const llvm::Module& module) {
   if (llvm::verifyModule(module, &stream)) throw std::logic_error("back end: invalid LLVM IR: " + faults);
 }
 
+void define_constants(const Constants& constants, llvm::Module& module) {
+  for (const auto& [symbol, bytes] : constants) {
+    llvm::Constant* contents =
+        llvm::ConstantDataArray::getString(module.getContext(), bytes, /*AddNull=*/false);
+    auto* global = new llvm::GlobalVariable(contents->getType(), /*isConstant=*/true,
+                                            llvm::GlobalValue::ExternalLinkage, contents, symbol);
+    global->setAlignment(llvm::Align(64));
+    module.insertGlobalVariable(global);
+  }
+}
+
 std::string generate(const std::vector<Export>& exports, const Share* share, const Target& target,
-                     Output output) {
+                     Output output, const Constants& constants = {}) {
   const std::unique_ptr<llvm::TargetMachine> machine = make_target_machine(target);
   machine->Options.MCOptions.AsmVerbose = true;
   llvm::LLVMContext context;
@@ -72,6 +84,7 @@ std::string generate(const std::vector<Export>& exports, const Share* share, con
   module.setTargetTriple(target.triple);
   module.setDataLayout(machine->createDataLayout());
   for (const Export& source : exports) lower_module(source, share, target, features_of(*machine), module);
+  define_constants(constants, module);
   require_valid(module);
 
   llvm::SmallString<0> bytes;
@@ -85,9 +98,10 @@ std::string generate(const std::vector<Export>& exports, const Share* share, con
   return std::string(bytes);
 }
 
-std::string generate_whole(const std::vector<Export>& exports, const Target& target, Output output) {
+std::string generate_whole(const std::vector<Export>& exports, const Target& target, Output output,
+                           const Constants& constants = {}) {
   for (const Export& source : exports) loops::verify(*source.module);
-  return generate(exports, nullptr, target, output);
+  return generate(exports, nullptr, target, output, constants);
 }
 
 // Gives the largest function that is left to the share with the least work.
@@ -122,8 +136,9 @@ std::string emit_assembly(const std::vector<Export>& exports, const Target& targ
   return generate_whole(exports, target, Output::Assembly);
 }
 
-std::string emit_object(const std::vector<Export>& exports, const Target& target) {
-  return generate_whole(exports, target, Output::Object);
+std::string emit_object(const std::vector<Export>& exports, const Target& target,
+                        const Constants& constants) {
+  return generate_whole(exports, target, Output::Object, constants);
 }
 
 std::vector<std::string> emit_objects_in_parallel(const Export& source, const Target& target) {

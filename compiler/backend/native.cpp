@@ -74,7 +74,9 @@ std::string write_native(const emit_c::Library& library, const Target& target, c
   exports.reserve(library.kernels.size());
   for (const emit_c::LibraryKernel& kernel : library.kernels)
     exports.push_back({kernel_symbol(library, kernel), &kernel.module});
-  const std::string object = emit_object(exports, target);
+  Constants constants;
+  if (!library.stored.empty()) constants[stored_symbol(library)] = library.stored;
+  const std::string object = emit_object(exports, target, constants);
   if (ending == ".o") write_whole_file(path, object);
   if (ending == ".a") write_static_library(path, object);
   if (ending == ".so") write_shared_library(path, object);

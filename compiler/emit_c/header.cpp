@@ -12,6 +12,10 @@ namespace {
 // Its value depends on the batch, so the program's would be wrong for all but one.
 constexpr std::string_view kBatchScale = "learn/batch_scale";
 
+const char* real_type(const LibraryKernel& kernel) {
+  return kernel.module.real_bytes == 4 ? "float" : "double";
+}
+
 std::string explain(const loops::ExternalArray& array) {
   constexpr std::array kRoles = {
       "parameter", "input", "table of subscripts", "setting", "state, zero at first", "output"};
@@ -28,7 +32,8 @@ std::string explain(const loops::ExternalArray& array) {
 class KernelSection {
  public:
   KernelSection(const Library& library, const LibraryKernel& kernel, Names& names)
-      : kernel_(kernel),
+      : library_(library),
+        kernel_(kernel),
         arrays_(kernel.module.arrays),
         names_(names),
         symbol_(kernel_symbol(library, kernel)),
@@ -42,7 +47,7 @@ class KernelSection {
   std::string text() {
     std::string text = fmt::format("{}extern const settle_kernel {};\ntypedef {} {};\n\n",
                                    comment(kernel_.description.empty() ? kernel_.name : kernel_.description),
-                                   symbol_, kernel_.module.real_bytes == 4 ? "float" : "double", real_);
+                                   symbol_, real_type(kernel_), real_);
     text += places() + "\n";
     text += sizes() + "\n";
     return text + defaults();
@@ -78,6 +83,11 @@ class KernelSection {
     std::string body;
     for (size_t place = 0; place < arrays_.size(); ++place) {
       const loops::ExternalArray& array = arrays_[place];
+      if (const auto stored = library_.stored_offsets.find(array.name);
+          stored != library_.stored_offsets.end() && !array.written) {
+        body += fmt::format("  arrays[{}] = (void*)({} + {});\n", places_[place], stored_symbol(library_),
+                            stored->second);
+      }
       const auto setting = kernel_.settings.find(array.name);
       if (setting == kernel_.settings.end() || array.name == kBatchScale) continue;
       const std::string macro = names_.claim(places_[place] + "_default");
@@ -90,10 +100,13 @@ class KernelSection {
         "{}{}{}static inline void {}(void** arrays) {{\n{}}}\n",
         macros.empty() ? "" : "/* The settings that the program gives. */\n",
         macros.empty() ? "" : macros + "\n",
-        comment("Points each setting that has a default at that value. To change one, point it at your own."),
+        comment(
+            "Points each setting at its default, and each stored array that this kernel only reads at its "
+            "values. To change one, point it at your own."),
         use_defaults_, body.empty() ? "  (void)arrays;\n" : body);
   }
 
+  const Library& library_;
   const LibraryKernel& kernel_;
   const std::vector<loops::ExternalArray>& arrays_;
   Names& names_;
@@ -104,7 +117,21 @@ class KernelSection {
   std::vector<std::string> places_;
 };
 
+std::string declare_stored(const Library& library, Names& names) {
+  if (library.stored.empty()) return "";
+  const std::string symbol = names.claim(stored_symbol(library));
+  std::string text = fmt::format(
+      "/* The parameters and tables that were loaded, and where each starts. To train one, copy it. */\n"
+      "extern const {} {}[];\n",
+      real_type(library.kernels.at(0)), symbol);
+  for (const auto& [name, offset] : library.stored_offsets)
+    text += fmt::format("#define {} {}\n", names.claim(fmt::format("{}_{}_offset", symbol, name)), offset);
+  return text + "\n";
+}
+
 }  // namespace
+
+std::string stored_symbol(const Library& library) { return identifier(library.name + "_stored"); }
 
 std::string kernel_symbol(const Library& library, const LibraryKernel& kernel) {
   return identifier(library.name + "_" + kernel.name);
@@ -114,7 +141,7 @@ std::string header(const Library& library) {
   Names names;
   for (const LibraryKernel& kernel : library.kernels) names.claim(kernel_symbol(library, kernel));
   const std::string guard = names.claim(library.name + "_settle_header");
-  std::string sections;
+  std::string sections = declare_stored(library, names);
   for (const LibraryKernel& kernel : library.kernels)
     sections += KernelSection(library, kernel, names).text() + "\n";
   return fmt::format(R"({0} Changes to this file will be lost. */

@@ -137,7 +137,7 @@ class CopyEmitter {
 
 Routine emit_copy(const Copy& copy, const Policy& policy) { return CopyEmitter(copy, policy).run(); }
 
-Routine emit_swap(const Buffer& buffer) {
+Routine emit_swap(const Buffer& buffer, const Policy& policy) {
   RoutineBuilder routine("swap");
   loops::Builder& b = routine.b;
   const Layout& layout = buffer.layout;
@@ -148,7 +148,8 @@ Routine emit_swap(const Buffer& buffer) {
     return offset_in(b, layout, point);
   };
   const int64_t spacing = layout.strides[kRow].block;
-  const int lanes = spacing > 1 ? 1 : int(std::min<int64_t>(layout.size & -layout.size, 4));
+  const int widest = std::min(policy.options.lanes(), 4);
+  const int lanes = spacing > 1 ? 1 : int(std::min<int64_t>(layout.size & -layout.size, widest));
   const Value one = start_of(routine.first);
   const Value other = start_of(routine.end);
   b.loop(b.integer(0), b.integer(layout.size * spacing), lanes * spacing, "i", [&](Value i) {

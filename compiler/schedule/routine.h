@@ -40,6 +40,6 @@ class RoutineBuilder {
 Routine emit_group(const Group& group, const Policy& policy);
 Routine emit_copy(const Copy& copy, const Policy& policy);
 // Exchanges samples `first` and `end` of a buffer.
-Routine emit_swap(const Buffer& buffer);
+Routine emit_swap(const Buffer& buffer, const Policy& policy);
 
 }  // namespace settle::schedule

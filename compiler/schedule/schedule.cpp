@@ -200,7 +200,7 @@ class TaskEmitter {
   }
 
   void exchange(const Tile& tile, Value one, Value other) {
-    for (const Buffer* buffer : tile.buffers) call(emit_swap(*buffer), one, other);
+    for (const Buffer* buffer : tile.buffers) call(emit_swap(*buffer, plan_.policy), one, other);
   }
 
   // Once a whole block can be dropped, moves the active samples to the front. Each exchange drops one for

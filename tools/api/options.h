@@ -53,9 +53,16 @@ struct CallOptions {
   uint64_t draw = 0;            // with the seed, decides what is sampled
 };
 
+struct LayerOptions {
+  std::string phase;  // the first, by default
+  SolverOptions solver;
+  uint64_t draw = 0;
+};
+
 struct DataOptions {
   std::optional<std::filesystem::path> test;
   std::vector<int> classes;  // the program's, by default
+  bool keep_pixels = false;  // as data::DatasetOptions::keep_pixels
 };
 
 inline constexpr double kDefaultMaxFailed = 0.5;
@@ -105,8 +112,10 @@ struct KernelOptions {
   std::string phase;
   std::optional<int64_t> batch;  // the program's, by default. It shapes the code but does not limit it
   SolverOptions solver;
-  const Dataset* data = nullptr;  // shows which inputs are mostly 0; `bench` makes up dense data without it
-  std::string name;               // starts the C names of emitted kernels; that of the file, by default
+  const Dataset* data = nullptr;    // shows which inputs are mostly 0; `bench` makes up dense data without it
+  std::string name;                 // starts the C names of emitted kernels; that of the file, by default
+  std::vector<std::string> starts;  // units whose starting values emitted kernels take, as start/UNIT
+  bool store_parameters = false;    // a native file holds the network's present parameters and tables
 };
 
 enum class Stage { Graph, Loops, Llvm, Assembly, C };

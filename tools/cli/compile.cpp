@@ -14,11 +14,14 @@ int compile_command(const Arguments& arguments) {
   if (std::error_code absent; std::filesystem::equivalent(output, arguments.file, absent)) {
     throw UsageError(fmt::format("-o {} would replace the program", output.string()));
   }
-  if (!arguments.loads.empty())
-    throw UsageError("compile takes no --load: a kernel is given its arrays when it runs");
-  const Network network = open_network(arguments);
+  if (arguments.stage && !arguments.loads.empty())
+    throw UsageError("--emit takes no --load: only a .so, .a or .o file can hold parameters");
+  Network network = open_network(arguments);
+  load_parameters(network, arguments);
   const std::optional<Dataset> data = optional_data(network, arguments);
-  const KernelOptions options = kernel_options(arguments, data);
+  KernelOptions options = kernel_options(arguments, data);
+  options.starts = arguments.starts;
+  options.store_parameters = !arguments.loads.empty();
   if (!arguments.stage) {
     const std::string header = network.write_native(output, options).string();
     arguments.json ? print_json_text("header", header)
