@@ -18,6 +18,8 @@ namespace {
 using ir::Op;
 using Values = std::shared_ptr<const std::vector<double>>;
 
+constexpr int kFewestBitsToConverge = 20;
+
 Values share(std::vector<double> values) { return std::make_shared<std::vector<double>>(std::move(values)); }
 
 // An expression in the order of evaluation, so that a shared node is worked out once at each point.
@@ -166,14 +168,19 @@ class Interpreter {
     return std::bit_cast<double>((std::bit_cast<uint64_t>(value) + unit / 2) & ~(unit - 1));
   }
 
+  // Terms that cancel exactly here need not do so in a kernel, which may fuse or reorder them.
+  double nudged(double term) const {
+    if (dropped_bits_ == 0 || term == std::trunc(term)) return term;
+    return term + std::ldexp(std::abs(term), dropped_bits_ - kDoubleBits - 3);
+  }
+
   double operate(const ir::ExprNode& node, std::span<const double> operands, Point point) {
     double value = node.value;
     switch (node.op) {
       case Op::Constant: return value;
       case Op::IndexValue: return static_cast<double>(index(node.indices[0], point));
       case Op::Add:
-        for (size_t k = 0; k < operands.size(); ++k)
-          value = rounded(value + rounded(node.coefficients[k] * operands[k]));
+        for (size_t k = 0; k < operands.size(); ++k) value += nudged(node.coefficients[k] * operands[k]);
         return value;
       case Op::Multiply:
         value = 1;
@@ -238,6 +245,8 @@ class Interpreter {
     // Another loop of this depth may be under way, whose body has only now asked for this one's result.
     Frame& frame = frames_.at(loop->depth + 1);
     Frame interrupted = std::move(frame);
+    const int dropped_outside = dropped_bits_;
+    if (loop->active >= 0) dropped_bits_ = std::min(dropped_bits_, kDoubleBits - kFewestBitsToConverge);
     for (int64_t trip = 0; static_cast<double>(trip) < limit && any_active(loop, state); ++trip) {
       frame = Frame{trip, state, {}, {}};
       for (size_t slot = 0; slot < state.size(); ++slot) {
@@ -245,6 +254,7 @@ class Interpreter {
       }
     }
     frame = std::move(interrupted);
+    dropped_bits_ = dropped_outside;
     return state;
   }
 

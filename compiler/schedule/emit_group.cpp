@@ -101,7 +101,7 @@ class GroupEmitter {
             [&](Value start) {
               corner_[d] = origin_[d] = {start};
               // The last block is moved back to fit, and works some results out again.
-              if (is_ragged(d) && d != vector_)
+              if (is_ragged(d) && (d != vector_ || policy_.options.lanes() == 1))
                 origin_[d] = {b_.min(start, b_.integer(group_.shape[d] - span_[d]))};
               walk_blocks(level + 1);
             });
