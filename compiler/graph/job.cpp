@@ -7,6 +7,7 @@
 #include "compiler/graph/optimizer.h"
 #include "compiler/graph/relax.h"
 #include "compiler/graph/request.h"
+#include "compiler/graph/tape.h"
 #include "runtime/core/settle_runtime.h"
 
 namespace settle::graph {
@@ -48,7 +49,9 @@ class JobBuilder {
       case Goal::Gradient: output_gradients(learn()); break;
       case Goal::Update: update(given_gradients()); break;
       case Goal::Train: update(learn()); break;
+      case Goal::Pullback: pull_back(); break;
     }
+    if (!request_.outputs.empty()) project_parameters();
     return {{model_.context, std::move(outputs_)}, settings_.values()};
   }
 
@@ -77,11 +80,13 @@ class JobBuilder {
       state[start.unit] = system.at(state, ir::index(context_, 0))(system.resolved(start.value));
     }
     if (!is_loaded) return state;
-    for (int unit : request_.loaded_units) {
-      state[unit] =
-          ir::variable(context_, "start/" + unit_name(unit), ir::Role::Input, state[unit]->shape, true);
-    }
+    for (int unit : request_.loaded_units) state[unit] = loaded(unit);
     return state;
+  }
+
+  Array loaded(int unit) const {
+    return ir::variable(context_, "start/" + unit_name(unit), ir::Role::Input,
+                        model_.units[unit].variable->shape, true);
   }
 
   // Without a unit, the flag that says whether the sample has a state to go on from.
@@ -90,11 +95,10 @@ class JobBuilder {
                         ir::Role::State, unit ? model_.units[*unit].variable->shape : ir::Shape{}, true);
   }
 
-  Run& run(int phase) {
-    if (const auto found = runs_.find(phase); found != runs_.end()) return found->second;
-    System system = system_of(phase);
+  // `before` is the result of the phase that this one starts from, or zeros.
+  State first_state(const System& system, State before) const {
     const dsl::Phase& source = *system.phase.source;
-    State state = started(system, source.from ? run(*source.from).relaxation.state : zeros(), !source.from);
+    State state = started(system, std::move(before), !source.from);
     for (size_t unit = 0; unit < state.size(); ++unit) {
       if (const Array clamp = system.phase.rules[unit].clamp) {
         state[unit] = system.at(state, ir::index(context_, 0))(clamp);
@@ -104,6 +108,14 @@ class JobBuilder {
                                         ir::read(chain(system.phase, unit)), ir::read(state[unit])));
       }
     }
+    return state;
+  }
+
+  Run& run(int phase) {
+    if (const auto found = runs_.find(phase); found != runs_.end()) return found->second;
+    System system = system_of(phase);
+    const std::optional<int> from = system.phase.source->from;
+    State state = first_state(system, from ? run(*from).relaxation.state : zeros());
     const int trace_steps = phase == request_.phase ? request_.trace_steps : 0;
     Relaxation relaxation = relax(system, std::move(state), request_.precision, trace_steps);
     return runs_.emplace(phase, Run{std::move(system), std::move(relaxation)}).first->second;
@@ -179,6 +191,30 @@ class JobBuilder {
     weights[request_.phase] = phase.objective ? 1 : 0;
     const std::vector<Array> gradients = differentiate(weights, request_.parameter_gradients);
     if (request_.parameter_gradients && phase.objective) output_gradients(gradients);
+  }
+
+  State record(Tape& tape, int phase) {
+    const System system = system_of(phase);
+    const std::optional<int> from = system.phase.source->from;
+    return tape.record(system, first_state(system, from ? record(tape, *from) : zeros()));
+  }
+
+  void pull_back() {
+    std::vector<Array> sources = model_.parameters;
+    std::ranges::copy(model_.inputs, std::back_inserter(sources));
+    for (int unit : request_.loaded_units) sources.push_back(loaded(unit));
+    std::erase_if(sources, [&](Array source) { return !request_.sources.contains(source->name); });
+    Tape tape(request_.precision);
+    record(tape, request_.phase);
+    outputs_ = tape.pull_back(request_.outputs, sources);
+  }
+
+  void project_parameters() {
+    std::unordered_map<Array, Array> projected;
+    for (size_t k = 0; k < model_.parameters.size(); ++k)
+      projected[model_.parameters[k]] = project(program_.params[k], model_.parameters[k]);
+    ir::Substitution substitute(std::move(projected));
+    for (ir::Output& output : outputs_) output.value = substitute(output.value);
   }
 
   void evaluate() {

@@ -19,12 +19,14 @@
 //   trace/PHASE/UNIT [steps, ...], residuals/PHASE/UNIT [steps]      the same, under `trace_steps`
 //   gradient/PARAMETER      output: summed over the samples whose phases all ended well, times
 //                           learn/batch_scale, and projected. Goal::Update takes it as a setting
+//   cotangent/OUTPUT        input of Goal::Pullback. Its gradient/PARAMETER is a plain sum over the samples
 //
 // A kernel lists only the arrays that it uses.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,6 +43,7 @@ enum class Goal {
   Gradient,  // the gradient of the weighted phases of `learn` (not negated to maximise)
   Update,    // one step of the optimiser, from given gradients
   Train,     // Gradient and Update in one
+  Pullback,  // the gradient by `sources` of the `outputs` of `phase`, times their cotangents
 };
 
 struct Request {
@@ -55,6 +58,10 @@ struct Request {
   bool freeze_held = false;          // in `phase`; its held inputs are outputs (held_value/PHASE/UNIT) if not
   int trace_steps = 0;               // Relax records this many of the phase's first steps
   std::optional<dsl::Solver> solver;  // replaces that of every phase
+  // Reports of `phase`, or "objective". They make it a layer, whose parameters are the caller's and so are
+  // made `symmetric` and `hollow` as they are read.
+  std::vector<std::string> outputs;
+  std::set<std::string> sources;  // parameters, inputs and start/UNIT
 };
 
 struct Job {

@@ -67,10 +67,7 @@ std::optional<std::string> fault_at(const ParameterSpec& spec, const Tensor& val
 }
 
 Tensor checked(const ParameterSpec& spec, const Tensor& given, RealType type) {
-  if (given.shape() != spec.shape) {
-    throw DataError(fmt::format("'{}' has the shape {}, but the program declares {}", spec.name,
-                                data::format_shape(given.shape()), data::format_shape(spec.shape)));
-  }
+  require_shape(spec, given);
   constexpr int64_t kWholeInF32 = int64_t{1} << 24;
   if (spec.bound > kWholeInF32 && type == RealType::F32) {
     throw DataError(fmt::format("f32 cannot hold indices over {}, which '{}' may have; use the precision f64",
@@ -112,6 +109,25 @@ Tensor finite_as(const std::string& name, const Tensor& values, RealType type) {
                                 std::isfinite(value) ? "too large for f32" : "not finite"));
   }
   return converted;
+}
+
+void require_shape(const ParameterSpec& spec, const Tensor& values) {
+  if (values.shape() == spec.shape) return;
+  throw DataError(fmt::format("'{}' has the shape {}, but the program declares {}", spec.name,
+                              data::format_shape(values.shape()), data::format_shape(spec.shape)));
+}
+
+Tensor constrained(const ParameterSpec& spec, const Tensor& values) {
+  require_shape(spec, values);
+  Tensor result(spec.shape, values.type());
+  for (int64_t i = 0; i < result.size(); ++i) {
+    if (spec.hollow && mirror(spec.shape, i) == i) continue;
+    const double value =
+        spec.symmetric ? (values.get(i) + values.get(mirror(spec.shape, i))) / 2 : values.get(i);
+    result.set(i, spec.nonnegative ? std::max(value, 0.0) : value);
+  }
+  if (spec.spectral) bound_spectral_norm(result, *spec.spectral);
+  return result;
 }
 
 Parameters::Parameters(std::vector<ParameterSpec> specs, RealType type, uint64_t seed)

@@ -37,6 +37,12 @@ std::optional<int64_t> find_not_finite(const Tensor& tensor);
 // `values` as `type`. Throws DataError, naming the element, if one is then not finite.
 Tensor finite_as(const std::string& name, const Tensor& values, RealType type);
 
+// Throws DataError unless `values` have the declared shape.
+void require_shape(const ParameterSpec& spec, const Tensor& values);
+
+// A copy of `values` that is made to meet the declaration's constraints.
+Tensor constrained(const ParameterSpec& spec, const Tensor& values);
+
 // An array is drawn when it is first needed, and its elements never move.
 class Parameters {
  public:

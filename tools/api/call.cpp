@@ -13,7 +13,7 @@ namespace detail {
 class Caller {
  public:
   Caller(Engine& engine, const Kernel& kernel, const Variant& variant);
-  Result call(const Arrays& arguments, const Batch& batch, const CallOptions& options);
+  Result call(const Arrays& arguments, const Batch& batch, const CallOptions& options, const Arrays& others);
 
  private:
   struct Output {
@@ -47,7 +47,8 @@ Caller::Caller(Engine& engine, const Kernel& kernel, const Variant& variant)
       kernel_(kernel),
       runner_(*kernel.code, engine.options.threads),
       monitor_(runner_, engine.names) {
-  engine.parameters.bind_to(runner_);
+  // A layer is given its parameters in each call.
+  if (variant.outputs.empty()) engine.parameters.bind_to(runner_);
   for (const auto& [name, argument] : engine.arguments) {
     const int slot = runner_.find(argument.array);
     if (slot != train::Runner::kAbsent) inputs_.emplace_back(slot, name);
@@ -118,7 +119,11 @@ void Caller::summarise(Result& result, int64_t samples) const {
   }
 }
 
-Result Caller::call(const Arrays& arguments, const Batch& batch, const CallOptions& options) {
+Result Caller::call(const Arrays& arguments, const Batch& batch, const CallOptions& options,
+                    const Arrays& others) {
+  for (const auto& [name, values] : others) {
+    if (const int slot = runner_.find(name); slot != train::Runner::kAbsent) runner_.bind(slot, values);
+  }
   const std::vector<Tensor> bound = bind_arguments(arguments, batch.samples);
   Result result{.batched = batch.has_axis, .tally = monitor_.empty_tally()};
   std::vector<Tensor> unwanted;
@@ -146,48 +151,41 @@ Result Caller::call(const Arrays& arguments, const Batch& batch, const CallOptio
   return result;
 }
 
-}  // namespace detail
-
-namespace {
-
-Result call(detail::Engine& engine, detail::Variant variant, const Arrays& arguments,
-            const CallOptions& options) {
-  const std::scoped_lock lock(engine.mutex);
-  const detail::Batch batch = engine.measure(arguments);
+Result Engine::call(Variant variant, const Arrays& given, const CallOptions& asked, const Arrays& others) {
+  const std::scoped_lock lock(mutex);
+  const Batch batch = measure(given);
   variant.loaded_units = batch.loaded_units;
-  variant.phase = engine.find_phase(options.phase);
-  variant.freeze_held = options.freeze_held;
-  detail::Kernel& kernel = engine.kernel(variant, options.solver, batch.samples, arguments);
-  if (!kernel.caller) kernel.caller = std::make_shared<detail::Caller>(engine, kernel, variant);
-  Result result = kernel.caller->call(arguments, batch, options);
-  if (result.tally.first_failure && !options.keep_going) {
-    throw ConvergenceError(train::describe(*result.tally.first_failure, engine.names));
+  variant.phase = find_phase(asked.phase);
+  variant.freeze_held = asked.freeze_held;
+  Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
+  if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant);
+  Result result = compiled.caller->call(given, batch, asked, others);
+  if (result.tally.first_failure && !asked.keep_going) {
+    throw ConvergenceError(train::describe(*result.tally.first_failure, names));
   }
-
   return result;
 }
 
-}  // namespace
+}  // namespace detail
 
 Arrays Network::apply(const Arrays& arguments, const CallOptions& options) {
-  return call(*engine_, {.goal = graph::Goal::Apply}, arguments, options).units;
+  return engine_->call({.goal = graph::Goal::Apply}, arguments, options).units;
 }
 
 Result Network::relax(const Arrays& arguments, const CallOptions& options) {
   detail::require_range("trace_steps", options.trace_steps, 0, detail::kMaxCount);
-  return call(*engine_,
-              {.goal = graph::Goal::Relax,
-               .parameter_gradients = options.parameter_gradients,
-               .input_gradients = options.input_gradients,
-               .trace_steps = options.trace_steps},
-              arguments, options);
+  return engine_->call({.goal = graph::Goal::Relax,
+                        .parameter_gradients = options.parameter_gradients,
+                        .input_gradients = options.input_gradients,
+                        .trace_steps = options.trace_steps},
+                       arguments, options);
 }
 
 Result Network::gradient(const Arrays& arguments, const CallOptions& options) {
   engine_->learn();
-  return call(*engine_,
-              {.goal = graph::Goal::Gradient, .input_gradients = options.input_gradients, .objectives = true},
-              arguments, options);
+  return engine_->call(
+      {.goal = graph::Goal::Gradient, .input_gradients = options.input_gradients, .objectives = true},
+      arguments, options);
 }
 
 }  // namespace settle

@@ -16,6 +16,8 @@ struct SolverShape {
 // Throws UsageError.
 void check_solver_options(const SolverOptions& options);
 
+SolverShape shape_of(const dsl::Solver& solver, const SolverOptions& options);
+
 // For each phase; empty if they are the program's own.
 std::vector<SolverShape> solver_shapes(const dsl::Program& program, const SolverOptions& options);
 
