@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Settle VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SETTLE_TESTS "Build the tests" ON)
+option(SETTLE_PYTHON "Build the Python package, for a Python that has nanobind" OFF)
 
 include(cmake/Settings.cmake)
 

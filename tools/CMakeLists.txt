@@ -4,6 +4,9 @@ settle_library(settle_api api settle_driver settle_train settle_interpret ${SETT
 
 add_subdirectory(report)
 add_subdirectory(cli)
+if(SETTLE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 add_executable(settle-peak bench/peak.cpp)
 target_link_libraries(settle-peak PRIVATE settle_backend)

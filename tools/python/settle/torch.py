@@ -1,0 +1,94 @@
+"""A Settle network as a PyTorch module."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd.function import once_differentiable
+
+from settle._core import Network, Solver
+from settle._function import PhaseFunction
+from settle.errors import DataError, UsageError
+
+__all__ = ["Layer"]
+
+
+class _Relaxation(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, function: PhaseFunction, draw: int, names: Sequence[str], *tensors: torch.Tensor
+    ) -> tuple[torch.Tensor, ...]:
+        context.function, context.draw, context.names = function, draw, names
+        context.save_for_backward(*tensors)
+        # An output that is not used then costs nothing on the way back.
+        context.set_materialize_grads(False)
+        return tuple(map(torch.from_numpy, function.forward(_by_name(names, tensors), draw)))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, *cotangents: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+        function, names = context.function, context.names
+        wanted = [name for name, needed in zip(names, context.needs_input_grad[3:], strict=True) if needed]
+        gradients = function.backward(
+            _by_name(names, context.saved_tensors),
+            _by_name(function.outputs, cotangents),
+            wanted,
+            context.draw,
+        )
+        return None, None, None, *(torch.from_numpy(gradients[n]) if n in gradients else None for n in names)
+
+
+def _by_name(names: Sequence[str], tensors: Sequence[torch.Tensor | None]) -> dict[str, Any]:
+    pairs = zip(names, tensors, strict=True)
+    return {name: tensor.numpy(force=True) for name, tensor in pairs if tensor is not None}
+
+
+class Layer(torch.nn.Module):
+    """Relaxes a phase, and returns `outputs`: units, lets, the phase's reports, or "objective".
+
+    One name gives one tensor, and a sequence of names gives a tuple. The parameters are in `weights`. They
+    share the network's memory until the module is copied, or moved to another dtype or device.
+    """
+
+    def __init__(
+        self, network: Network, outputs: str | Sequence[str], *, phase: str = "", solver: Solver | None = None
+    ) -> None:
+        super().__init__()
+        self._function = PhaseFunction(network, outputs, phase, solver)
+        self.weights = torch.nn.ParameterDict(
+            {
+                name: torch.nn.Parameter(torch.from_numpy(values), requires_grad=name in network.trainable)
+                for name, values in network.parameters.items()
+                if name not in network.tables
+            }
+        )
+
+    def forward(self, /, *inputs: torch.Tensor, **named: torch.Tensor) -> Any:
+        """Takes inputs in the order of their declarations or by name, and starting values by name."""
+        network = self._function.network
+        if len(inputs) > len(network.inputs):
+            raise UsageError(f"{len(inputs)} inputs were given, and the program has {len(network.inputs)}")
+        arguments = dict(zip(network.inputs, inputs, strict=False))
+        if twice := arguments.keys() & named.keys():
+            raise UsageError(f"'{min(twice)}' was given twice")
+        tensors = {**self.weights, **arguments, **named}
+        for name, tensor in tensors.items():
+            if not isinstance(tensor, torch.Tensor) or tensor.is_complex():
+                raise DataError(f"'{name}' is not a tensor of real numbers")
+        device = next((tensor.device for tensor in reversed(tensors.values())), "cpu")
+        on_cpu = [tensor.to("cpu", getattr(torch, network.dtype)) for tensor in tensors.values()]
+        # torch.manual_seed then decides what is sampled, and a recomputed pass samples the same.
+        draw = int(torch.randint(2**62, (), device="cpu"))
+        outputs = _Relaxation.apply(self._function, draw, list(tensors), *on_cpu)
+        return self._function.as_asked([output.to(device) for output in outputs])
+
+    def constrain(self) -> None:
+        """Makes the weights `nonnegative` and `spectral` as declared. Call it after an optimiser's step."""
+        network = self._function.network
+        with torch.no_grad():
+            values = {name: self.weights[name].double().numpy(force=True) for name in network.trainable}
+            for name, constrained in network.constrained(values).items():
+                self.weights[name].copy_(torch.from_numpy(constrained))
+
+    def extra_repr(self) -> str:
+        return f"{self._function.network!r}, outputs={self._function.outputs}"
