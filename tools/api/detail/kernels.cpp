@@ -28,8 +28,9 @@ graph::Request request_for(const Variant& variant, Precision precision) {
 }
 
 // A request's own solver would replace every phase's `order` too, so the program itself is changed.
+// It is derived afresh even if nothing changes: terms are ordered by age, so in a shared context a kernel's
+// code would depend on which were compiled before it.
 derive::Model model_for(const derive::Model& model, const Variant& variant, const SolverOptions& solver) {
-  if (solver == SolverOptions{} && variant.predicted.empty() && variant.outputs.empty()) return model;
   const auto changed = std::make_shared<dsl::Program>(*model.program);
   reshape_solvers(*changed, solver);
   if (!variant.predicted.empty()) report_only(*changed, variant.predicted, variant.phase);
