@@ -17,6 +17,21 @@ constexpr std::string_view kGreek[] = {
     "alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta",     "theta", "iota", "kappa", "lambda", "mu",
     "nu",    "xi",   "pi",    "rho",   "sigma",   "tau",  "upsilon", "phi",   "chi",  "psi",   "omega"};
 
+// Those letters themselves, of two bytes each; and the capitals, where they differ from Latin ones.
+constexpr std::string_view kSmallGreek = "αβγδεζηθικλμνξπρστυφχψω";
+constexpr std::string_view kCapitalGreek = "    ΓΔ      Θ    Λ    ΞΠ  Σ  ΥΦ  ΨΩ";
+
+// Neither LaTeX's text fonts nor KaTeX's have Greek letters.
+std::optional<std::string> greek_command(std::string_view letter) {
+  for (size_t k = 0; k < std::size(kGreek); ++k) {
+    std::string command(kGreek[k]);
+    if (letter == kSmallGreek.substr(2 * k, 2)) return command;
+    command[0] = static_cast<char>(std::toupper(command[0]));
+    if (letter == kCapitalGreek.substr(2 * k, 2)) return command;
+  }
+  return std::nullopt;
+}
+
 struct Infix {
   Op op;
   std::string_view text;
@@ -90,6 +105,14 @@ Formula Notation::name(std::string_view name) const {
   if (!latex_) return {std::string(name)};
   if (name.ends_with('\'')) return {"{" + this->name(name.substr(0, name.size() - 1)).text + "'}"};
   if (std::ranges::count(kGreek, name) > 0) return {fmt::format("{{\\{}}}", name)};
+  for (size_t at = 0; at < name.size(); ++at) {
+    const std::optional<std::string> command = greek_command(name.substr(at, 2));
+    if (!command) continue;
+    const auto part = [&](std::string_view text) {
+      return text.empty() ? "" : " " + this->name(text).text + " ";
+    };
+    return {fmt::format("{{{}\\{}{}}}", part(name.substr(0, at)), *command, part(name.substr(at + 2)))};
+  }
   const bool is_letter = name.size() == 1 && std::isalpha(static_cast<unsigned char>(name[0])) != 0;
   return {is_letter ? std::string(name) : "\\text{" + prose(name) + "}"};
 }
