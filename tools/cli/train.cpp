@@ -88,17 +88,18 @@ std::vector<report::Fact> facts_of(const Network& network, const FitResult& resu
       facts.push_back({result.split + " " + name, format_report(network, name, value)});
   }
   facts.push_back({"epochs", fmt::to_string(result.epochs)});
-  facts.push_back({"time", format_seconds(result.seconds)});
   return facts;
 }
 
 // A run that stops for want of convergence has its page too, as it shows what went wrong.
 FitResult fit_and_report(Network& network, const Dataset& data, FitOptions options,
                          const Arguments& arguments) {
-  const int64_t available = data.test.value_or(data.train).samples;
-  const Arrays samples = first_samples(data, std::min(report::kSamplesShown, available));
-  report::LearningLog log(network, samples, arguments.solver);
-  const auto and_log = [&log](auto first) {
+  const auto few_of = [](const Split& split) {
+    return first_samples({.train = split}, std::min(report::kSamplesShown, split.samples));
+  };
+  const Arrays samples = few_of(data.test.value_or(data.train));
+  report::LearningLog log(network, few_of(data.train), arguments.solver);
+  const auto and_log = [&log](const auto& first) {
     return [&log, first](const auto& news) { first(news), log.add(news); };
   };
   options.on_progress = and_log(options.on_progress);

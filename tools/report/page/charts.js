@@ -65,7 +65,7 @@ function drawCharts() {
 const zip = (xs, ys) => xs.map((x, place) => [x, ys[place]]);
 
 function stepAxis(title) {
-  return axis(title, { bounds: "data", ticks: { maxTicksLimit: 6, precision: 0 } });
+  return axis(title, { min: 0, bounds: "data", ticks: { maxTicksLimit: 6, precision: 0 } });
 }
 
 function residualPlot({ steps, traces }) {

@@ -40,10 +40,8 @@ function drawReconstructions({ settling }) {
 function drawLearning() {
   const isNews = ({ kind, points }) => kind !== "health" || points.some(([, value]) => value !== points[0][1]);
   const charts = [...new Set(data.learning.filter(isNews).map((curve) => curve.chart))];
-  const figures = charts.map((chart) => {
-    const curves = data.learning.filter((curve) => curve.chart === chart);
-    return figure(chart, curves.some(isSample) && "some samples, and their mean", learningPlot(curves));
-  });
+  const curvesOf = (chart) => data.learning.filter((curve) => curve.chart === chart);
+  const figures = charts.map((chart) => figure(chart, "", learningPlot(curvesOf(chart))));
   return figures.length && html("div.grid", figures);
 }
 
@@ -72,7 +70,7 @@ const SCALE = "Blue is positive and orange is negative. Each tile has its own sc
 const SECTIONS = [
   ["Network", "An arrow leads from an array to one whose F reads it.", () => byPhase((phase) => drawGraph(phase.wiring))],
   ["Checks", "", drawChecks],
-  ["Learning", "", drawLearning],
+  ["Learning", "A faint line follows one training sample, and the bold one is their mean.", drawLearning],
   ["Weights", SCALE, drawWeights],
   ["Reconstructions", "The samples, and where each array of their size settled.", () => byPhase(drawReconstructions)],
   ["Settling", "", () => byPhase(drawSettling)],
