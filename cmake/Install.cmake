@@ -1,4 +1,5 @@
 # What `cmake --install` and `cpack` deliver: the tool, the thin runtime, the C++ API and find_package(Settle).
+set(CMAKE_INSTALL_DOCDIR share/doc/settle)  # Debian wants the name of the package
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -27,6 +27,7 @@ settle_tests(backend settle_backend ${CMAKE_DL_LIBS})
 target_compile_definitions(test_backend PRIVATE SETTLE_C_COMPILER="${CMAKE_C_COMPILER}"
                                                 SETTLE_RUNTIME_LIBRARY="$<TARGET_FILE:settle_runtime>")
 settle_tests(compiler settle_api)
+settle_tests(examples settle_api)
 settle_tests(api settle_api nlohmann_json::nlohmann_json)
 add_dependencies(test_api settle)
 target_compile_definitions(test_api PRIVATE SETTLE_PROGRAM="$<TARGET_FILE:settle>"
@@ -37,4 +38,12 @@ foreach(part data dsl)
   add_executable(${part}_fuzzer EXCLUDE_FROM_ALL fuzz/${part}_fuzzer.cpp)
   target_link_libraries(${part}_fuzzer PRIVATE settle_${part})
   target_link_options(${part}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+# These run the built tool with compilers, a browser and other programs, as a user would.
+find_package(Python3 3.11 REQUIRED)
+foreach(subject native package report tutorial)
+  add_test(NAME ${subject} COMMAND Python3::Interpreter -B -m unittest test_${subject}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
+  set_tests_properties(${subject} PROPERTIES ENVIRONMENT SETTLE_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
