@@ -37,6 +37,8 @@ constexpr Pass kPasses[] = {
        return passes::iterate_in_narrow_space(graph, options.expected_batch);
      }},
     {"unroll", plain<passes::unroll_loops>},
+    // Before inlining, which would leave the two trips' reductions unlike.
+    {"carry", plain<passes::carry_forward>},
     // The two passes after it look for products within one sum.
     {"inline", plain<passes::inline_maps>},
     {"merge", plain<passes::merge_contractions>},

@@ -17,6 +17,9 @@ ir::Graph unroll_loops(const ir::Graph& graph);
 // Removes carries that never change, that always equal another, or that nothing needs.
 ir::Graph trim_loops(const ir::Graph& graph);
 
+// Where one trip of a loop works out a reduction that the next trip would work out again, carries it over.
+ir::Graph carry_forward(const ir::Graph& graph);
+
 // Moves each map that has one reader into that reader, so that the passes after it see whole sums.
 ir::Graph inline_maps(const ir::Graph& graph);
 
