@@ -3,7 +3,12 @@
 The modules `settle.torch` and `settle.jax` need those frameworks, and are imported on their own.
 """
 
+import os
 from pathlib import Path
+
+# OpenMP reads this as it loads. Its long default wait makes steps many times slower on a busy machine.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 from settle._core import (
     VERSION,
