@@ -10,13 +10,12 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import peers
-from peers import Array, Params
+from peers import Array, Function, Params
 
 
 def rectifier_guess(k: Any, w: Params, image: Array, label: Array) -> Array:
@@ -36,18 +35,20 @@ def cross_entropy(k: Any, logits: Array, label: Array) -> Array:
     return -(k.jax.nn.log_softmax(logits) * label).sum()
 
 
-def descend(k: Any, steps: int, rate: float, energy: Callable, start: Params) -> Params:
+def descend(k: Any, steps: int, rate: float, energy: Function, start: Params) -> Any:
     slope = k.jax.grad(energy)
     return k.repeat(steps, lambda z: [a - rate * b for a, b in zip(z, slope(z), strict=True)], start)
 
 
-def deep(k: Any, w: Params, image: Array, label: Array) -> Params:
+def deep(k: Any, w: Params, image: Array, label: Array) -> Any:
     """programs/deep.ign. The layers are one array, so that each step is one batched product."""
     jnp = k.jax.numpy
 
     def energy(w: Params, first: Array, z: Array) -> Array:
         means = z[:-1] + k.relu(z[:-1]) @ w[1]
-        return (((z[0] - first) ** 2).sum() + ((z[1:] - means) ** 2).sum()) / 2 + cross_entropy(k, z[-1] @ w[2], label)
+        return (((z[0] - first) ** 2).sum() + ((z[1:] - means) ** 2).sum()) / 2 + cross_entropy(
+            k, z[-1] @ w[2], label
+        )
 
     first = image @ w[0]
     later = k.jax.lax.scan(lambda z, layer: (z + k.relu(z) @ layer,) * 2, first, w[1])[1]
@@ -55,11 +56,15 @@ def deep(k: Any, w: Params, image: Array, label: Array) -> Params:
     return k.jax.grad(lambda w: energy(w, image @ w[0], z))(w)
 
 
-def convolution(k: Any, w: Params, image: Array, label: Array) -> Params:
+def convolution(k: Any, w: Params, image: Array, label: Array) -> Any:
     """programs/convolution.ign, with channels last, which is the faster layout on a CPU."""
 
     def windows(x: Array, kernel: Array) -> Array:
-        y = k.relu(k.jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")))
+        y = k.relu(
+            k.jax.lax.conv_general_dilated(
+                x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+            )
+        )
         batch, rows, columns, channels = y.shape
         return y.reshape(batch, rows // 2, 2, columns // 2, 2, channels)
 
@@ -69,7 +74,9 @@ def convolution(k: Any, w: Params, image: Array, label: Array) -> Params:
     def energy(w: Params, first: Array, z: Params) -> Array:
         second = windows(z[0], w[1]).mean((2, 4))
         logits = z[1].reshape(len(image), -1) @ w[2]
-        return (((z[0] - first) ** 2).sum() + ((z[1] - second) ** 2).sum()) / 2 + cross_entropy(k, logits, label)
+        return (((z[0] - first) ** 2).sum() + ((z[1] - second) ** 2).sum()) / 2 + cross_entropy(
+            k, logits, label
+        )
 
     first = bottom(w)
     z = descend(k, 20, 0.05, lambda z: energy(w, first, z), [first, windows(first, w[1]).mean((2, 4))])

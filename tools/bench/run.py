@@ -56,7 +56,9 @@ BREADTH = [
 
 def output_of(command: Sequence[str | Path], **environment: str) -> Figures:
     """The command's last JSON line, and the peak memory of its process."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as process:
         assert process.stdout
         lines = process.stdout.readlines()
         _, status, usage = os.wait4(process.pid, 0)
@@ -112,7 +114,9 @@ class Bench:
                 cold, ours = (self.settle(row, SETTLE_CACHE_DIR=folder) for _ in range(2))
             theirs = [peer(name, row.peer_workload or row.name) for name in self.options.peers]
             compiles = [milliseconds(figures, "compile_seconds") for figures in (cold, ours, theirs[0])]
-            costs.append([row.name, *compiles, *(f"{figures['megabytes']:.0f} MB" for figures in (cold, theirs[0]))])
+            costs.append(
+                [row.name, *compiles, *(f"{figures['megabytes']:.0f} MB" for figures in (cold, theirs[0]))]
+            )
             share = ours["operations"] / ours["seconds_per_step"] / peak
             return [row.name, *map(milliseconds, [ours, *theirs]), speedup(ours, theirs), f"{share:.0%}"]
 
@@ -121,7 +125,9 @@ class Bench:
         columns = ["workload", "cold compile", "from the cache", "JAX's compile", "peak memory", "JAX's"]
         table("Compile time and memory", columns, costs)
 
-    def against_jax(self, title: str, rows: Iterable[Row], measure: Callable[[Row], tuple[Figures, Figures]]) -> None:
+    def against_jax(
+        self, title: str, rows: Iterable[Row], measure: Callable[[Row], tuple[Figures, Figures]]
+    ) -> None:
         def cells(row: Row) -> list[str]:
             ours, theirs = measure(row)
             return [row.name, milliseconds(ours), milliseconds(theirs), speedup(ours, [theirs])]
@@ -130,21 +136,30 @@ class Bench:
 
     def breadth(self) -> None:
         script = HERE / "breadth.py"
-        self.against_jax("Breadth", BREADTH, lambda r: (self.settle(r), output_of([sys.executable, script, r.name])))
+        self.against_jax(
+            "Breadth", BREADTH, lambda r: (self.settle(r), output_of([sys.executable, script, r.name]))
+        )
 
     def avx2(self) -> None:
         limit = {"XLA_FLAGS": "--xla_cpu_max_isa=AVX2"}
-        self.against_jax("AVX2", HEADLINE[:5], lambda r: (self.settle(r, "--cpu", "haswell"), peer("jax", r.name, **limit)))
+        self.against_jax(
+            "AVX2", HEADLINE[:5], lambda r: (self.settle(r, "--cpu", "haswell"), peer("jax", r.name, **limit))
+        )
 
     def scaling(self) -> None:
         """Compile time against width and depth, and memory against steps."""
 
         def cells(label: str, program: Path, *options: str) -> list[str]:
-            ours = output_of([self.options.settle, "bench", program, "--json", "--no-cache", "--batch", "64", *options])
+            ours = output_of(
+                [self.options.settle, "bench", program, "--json", "--no-cache", "--batch", "64", *options]
+            )
             return [label, milliseconds(ours, "compile_seconds"), f"{ours['megabytes']:.0f} MB"]
 
         programs = HERE / "programs"
-        rows = [cells(f"rectifier, {n} wide", programs / "rectifier.ign", "-D", f"hidden={n}") for n in (64, 512, 4096)]
+        rows = [
+            cells(f"rectifier, {n} wide", programs / "rectifier.ign", "-D", f"hidden={n}")
+            for n in (64, 512, 4096)
+        ]
         with tempfile.TemporaryDirectory() as folder:
             for depth in (5, 20, 80):
                 path = Path(folder) / "stack.ign"
@@ -173,7 +188,9 @@ def main() -> None:
     parser.add_argument("--mnist", type=Path, required=True)
     parser.add_argument("--settle", type=Path, default=HERE.parents[1] / "build/bin/settle")
     parser.add_argument("--suites", nargs="+", choices=suites, default=suites)
-    parser.add_argument("--peers", nargs="+", default=["jax", "torch", "torch-compile"], help="JAX must be first")
+    parser.add_argument(
+        "--peers", nargs="+", default=["jax", "torch", "torch-compile"], help="JAX must be first"
+    )
     parser.add_argument("--only", nargs="+", metavar="WORKLOAD")
     bench = Bench(parser.parse_args())
     for suite in bench.options.suites:
