@@ -28,6 +28,7 @@ target_compile_definitions(test_backend PRIVATE SETTLE_C_COMPILER="${CMAKE_C_COM
                                                 SETTLE_RUNTIME_LIBRARY="$<TARGET_FILE:settle_runtime>")
 settle_tests(compiler settle_api)
 settle_tests(examples settle_api)
+settle_tests(solvers settle_api)
 settle_tests(api settle_api nlohmann_json::nlohmann_json)
 add_dependencies(test_api settle)
 target_compile_definitions(test_api PRIVATE SETTLE_PROGRAM="$<TARGET_FILE:settle>"

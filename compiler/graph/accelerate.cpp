@@ -15,10 +15,11 @@ constexpr double kPatientPace = 1. / 64;  // at or below it, any finite damped s
 constexpr double kLeastPace = 0x1p-20;    // at it, any damped step is, so that a NaN is reported
 // The reach bounds the length of a jump, relative to that of the state.
 constexpr double kLongestReach = 2;
-// After this many steps without a new best residual, a sample rests from jumping: for as many steps at first,
-// and twice as many each time after.
+// After this many steps without a new best residual, a sample has stalled. From the second time on, it then
+// rests from jumping: for as many steps at first, and twice as many each time after.
 constexpr double kAndersonPatience = 24;
 constexpr double kNewtonPatience = 6;
+constexpr double kMostGrowth = 1e4;  // of the squared residual, during a stall
 
 class Accelerator {
  public:
@@ -87,17 +88,17 @@ class Accelerator {
         space_.vector([&](int u) { return point_.scaled(u, ir::read(kept_target[u]) - ir::read(kept[u])); });
     const double epsilon = limits_of(space_.precision).epsilon;
     now_ = space_.squared_norm([&](int u) { return ir::read(point_.residual[u]); });
-    const Expr before = space_.squared_norm([&](int u) { return ir::read(kept_residual[u]); }) +
-                        epsilon * epsilon * point_.squared_size + limits_of(space_.precision).tiny;
+    before_ = space_.squared_norm([&](int u) { return ir::read(kept_residual[u]); }) +
+              epsilon * epsilon * point_.squared_size + limits_of(space_.precision).tiny;
     const Expr change =
         space_.squared_norm([&](int u) { return ir::read(point_.residual[u]) - ir::read(kept_residual[u]); });
-    stiffness_ = ir::enclose(change / before);
+    stiffness_ = ir::enclose(change / before_);
 
     const Expr pace = ir::read(pace_);
     const Expr damped_is_fine = either(either(at_most(stiffness_, 16), at_most(pace, kLeastPace)),
                                        both(is_finite(now_), at_most(pace, kPatientPace)));
     accepted_ = ir::enclose(
-        either(at_most(step(), 0), ir::where(ir::read(jumped_), at_most(now_, 4 * before), damped_is_fine)));
+        either(at_most(step(), 0), ir::where(ir::read(jumped_), at_most(now_, 4 * before_), damped_is_fine)));
     base_ = space_.vector([&](int u) { return if_accepted(ir::read(point_.x[u]), kept[u]); });
     base_target_ =
         space_.vector([&](int u) { return if_accepted(ir::read(point_.target[u]), kept_target[u]); });
@@ -120,23 +121,35 @@ class Accelerator {
   // Until a sample first stalls, it takes no jump that runs against its residual, and so prefers the fixed
   // points that damped steps would find. One that descends an energy never takes such a jump.
   Expr may_jump(Expr is_onward) {
-    const Array best = loop_.scalar(std::numeric_limits<float>::max());
-    const Array idle = loop_.scalar(0);
     const double patience = system_.method == dsl::Method::Newton ? kNewtonPatience : kAndersonPatience;
-    const Array rest = loop_.scalar(patience);
-    const Expr improved = both(accepted_, below(now_, 0.8 * ir::read(best)));
-    const Expr rested = at_most(ir::read(rest) + patience, ir::read(idle));
-    const Expr afresh = ir::enclose(either(improved, both(accepted_, rested)));
-    const Expr waited = ir::enclose(ir::where(afresh, space_.number(0), ir::read(idle) + 1));
-    loop_.set(best, ir::where(afresh, now_, ir::read(best)));
-    loop_.set(idle, waited);
-    loop_.set(rest, ir::where(both(accepted_, rested), 2 * ir::read(rest), ir::read(rest)));
-
-    const bool descends = !system_.phase.source->energies.empty() && system_.phase.source->rules.empty();
-    const Expr is_cautious = descends ? space_.number(1) : at_most(ir::read(rest), patience);
-    const Expr allowed = both(below(waited, patience), either(is_onward, negated(is_cautious)));
+    const Array rest = loop_.scalar(0);
+    const Expr idle = count_idle_steps(rest, patience);
+    const dsl::Phase& phase = *system_.phase.source;
+    const bool descends = !phase.energies.empty() && phase.rules.empty();
+    const Expr is_cautious = descends ? space_.number(1) : at_most(ir::read(rest), 0);
+    const Expr allowed = both(below(idle, patience), either(is_onward, negated(is_cautious)));
     // No later step could take back a last jump.
     return system_.solver.steps ? both(allowed, below(step(), double(*system_.solver.steps - 1))) : allowed;
+  }
+
+  // The steps since the residual was last at its best. The count starts again, with a longer rest to come,
+  // once a rest is over or is making things far worse.
+  Expr count_idle_steps(Array rest, double patience) {
+    const Array best = loop_.scalar(std::numeric_limits<float>::max());
+    const Array idle = loop_.scalar(0);
+    const Array growth = loop_.scalar(1);
+    const Expr improved = both(accepted_, below(now_, 0.8 * ir::read(best)));
+    const Expr is_over = at_most(ir::read(rest) + patience, ir::read(idle));
+    const Expr restarts =
+        both(accepted_, either(is_over, below(space_.number(kMostGrowth), ir::read(growth))));
+    const Expr afresh = ir::enclose(either(improved, restarts));
+    const Expr count = ir::enclose(ir::where(afresh, space_.number(0), ir::read(idle) + 1));
+    loop_.set(best, ir::where(afresh, now_, ir::read(best)));
+    loop_.set(idle, count);
+    loop_.set(growth,
+              ir::where(afresh, space_.number(1), if_accepted(ir::read(growth) * now_ / before_, growth)));
+    loop_.set(rest, ir::where(restarts, larger(2 * ir::read(rest), patience), ir::read(rest)));
+    return count;
   }
 
   // How much of the jump to take: 0 if it is not allowed or not finite.
@@ -162,7 +175,8 @@ class Accelerator {
   const Array pace_;
   Point point_;
   Expr now_;        // the squared norm of its residual
-  Expr stiffness_;  // that of the change in the residual, over that of the residual before
+  Expr before_;     // the same, for the last point that was accepted
+  Expr stiffness_;  // the same for their difference, over before_
   Expr accepted_;
   State base_;  // where the next step starts from, and F there
   State base_target_;

@@ -117,7 +117,8 @@ class JobBuilder {
     const std::optional<int> from = system.phase.source->from;
     State state = first_state(system, from ? run(*from).relaxation.state : zeros());
     const int trace_steps = phase == request_.phase ? request_.trace_steps : 0;
-    Relaxation relaxation = relax(system, std::move(state), request_.precision, trace_steps);
+    Relaxation relaxation =
+        relax(system, std::move(state), request_.precision, trace_steps, request_.watch_steps);
     return runs_.emplace(phase, Run{std::move(system), std::move(relaxation)}).first->second;
   }
 
@@ -138,7 +139,10 @@ class JobBuilder {
       for (int unit : system.iterated) judged[unit] = state[unit], target[unit] = value(system.next(unit));
     }
     std::erase_if(needed, [&](Array array) { return std::ranges::count(judged, array) > 0; });
-    return require_finite(judge_end(system, judged, target, request_.precision), needed);
+    Verdict verdict = require_finite(judge_end(system, judged, target, request_.precision), needed);
+    if (const std::optional<Fault>& fault = run.relaxation.fault)
+      verdict.culprit = ir::where(fault->happened, fault->unit, verdict.culprit);
+    return verdict;
   }
 
   // Outputs how each phase ended, and gives whether they all ended well.
@@ -150,6 +154,7 @@ class JobBuilder {
       output("status/" + name, verdict.status);
       output("steps/" + name, run.relaxation.steps);
       output("culprit/" + name, verdict.culprit);
+      if (run.relaxation.fault) output("fault_step/" + name, run.relaxation.fault->step);
       if (run.relaxation.verdict || measures_residuals()) output("residual/" + name, verdict.residual);
       const Expr is_well =
           ir::apply(ir::Op::Less, {verdict.status, ir::constant(context_, SETTLE_STEP_LIMIT)});

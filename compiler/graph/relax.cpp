@@ -1,5 +1,6 @@
 #include "compiler/graph/relax.h"
 
+#include "compiler/graph/scalars.h"
 #include "runtime/core/settle_runtime.h"
 
 namespace settle::graph {
@@ -13,12 +14,13 @@ constexpr int64_t kDefaultStepLimit = 1000;
 
 class Relaxer {
  public:
-  Relaxer(const System& system, Precision precision, int trace_steps)
+  Relaxer(const System& system, Precision precision, int trace_steps, bool watches)
       : system_(system),
         context_(system.context),
         precision_(precision),
         step_limit_(system.solver.steps.value_or(system.solver.max_steps.value_or(kDefaultStepLimit))),
         trace_steps_(std::min<int64_t>(trace_steps, step_limit_)),
+        watches_(watches),
         loop_(context_, 0) {}
 
   Relaxation run(State state) {
@@ -59,7 +61,25 @@ class Relaxer {
     for (int unit : system_.iterated) loop_.set(state[unit], proposal.next[unit]);
     record_step(state, proposal, number(1));
     relaxation.steps = number(double(step_limit_));
-    loop_.finish(relaxation.steps);
+    if (watches_) {
+      relaxation.fault = finish_watching(proposal);
+    } else {
+      loop_.finish(relaxation.steps);
+    }
+  }
+
+  Fault finish_watching(const Proposal& proposal) {
+    const Verdict now = judge_end(system_, proposal.base, proposal.target, precision_);
+    const Expr limit = number(double(step_limit_));
+    const Array step = loop_.scalar(double(step_limit_));
+    const Array unit = loop_.scalar(0);
+    const Expr is_first =
+        both(at_most(limit, ir::read(step)), at_most(number(SETTLE_NOT_FINITE), now.status));
+    loop_.set(step, ir::where(is_first, ir::value_of(loop_.counter()), ir::read(step)));
+    loop_.set(unit, ir::where(is_first, now.culprit, ir::read(unit)));
+    loop_.finish(limit);
+    const Expr first = ir::read(loop_.result(step));
+    return {below(first, limit), first, ir::read(loop_.result(unit))};
   }
 
   // Each trip tests the state and then moves it, so there is one more trip than there are steps.
@@ -68,9 +88,9 @@ class Relaxer {
     const Expr step = ir::value_of(loop_.counter());
     const Verdict now = judge_step(system_, loop_, proposal.base, proposal.target, limit, precision_);
     const Array active = loop_.scalar(1);
-    const Expr unfinished = ir::apply(Op::And, {ir::apply(Op::Equal, {now.status, number(SETTLE_STEP_LIMIT)}),
-                                                ir::apply(Op::Less, {step, limit})});
-    const Expr goes_on = ir::read(ir::map({}, ir::apply(Op::And, {ir::read(active), unfinished})));
+    const Expr unfinished =
+        both(ir::apply(Op::Equal, {now.status, number(SETTLE_STEP_LIMIT)}), below(step, limit));
+    const Expr goes_on = ir::read(ir::map({}, both(ir::read(active), unfinished)));
     loop_.set(active, goes_on);
     for (int unit : system_.iterated) {
       const Expr kept = ir::where(ir::read(active), ir::read(proposal.base[unit]), ir::read(state[unit]));
@@ -132,14 +152,15 @@ class Relaxer {
   Precision precision_;
   int64_t step_limit_;
   int64_t trace_steps_;
+  bool watches_;
   LoopBuilder loop_;
   std::vector<Recording> recordings_;
 };
 
 }  // namespace
 
-Relaxation relax(const System& system, State start, Precision precision, int trace_steps) {
-  return Relaxer(system, precision, trace_steps).run(std::move(start));
+Relaxation relax(const System& system, State start, Precision precision, int trace_steps, bool watches) {
+  return Relaxer(system, precision, trace_steps, watches).run(std::move(start));
 }
 
 }  // namespace settle::graph

@@ -15,6 +15,7 @@
 //                                                  `tol`
 //   residual/PHASE, culprit/PHASE                  the same: the worst relative residual, and the place in
 //                                                  Model::units of the array that has it
+//   fault_step/PHASE        output under `watch_steps`: the first step that was not finite, or the last
 //   unit/PHASE/UNIT, F/UNIT, report/NAME, input_gradient/INPUT       outputs, for each sample
 //   trace/PHASE/UNIT [steps, ...], residuals/PHASE/UNIT [steps]      the same, under `trace_steps`
 //   gradient/PARAMETER      output: summed over the samples whose phases all ended well, times
@@ -57,6 +58,7 @@ struct Request {
   bool objectives = false;           // Gradient gives each weighted phase's objective, and every residual
   bool freeze_held = false;          // in `phase`; its held inputs are outputs (held_value/PHASE/UNIT) if not
   int trace_steps = 0;               // Relax records this many of the phase's first steps
+  bool watch_steps = false;          // phases of fixed steps give fault_step/PHASE
   std::optional<dsl::Solver> solver;  // replaces that of every phase
   // Reports of `phase`, or "objective". They make it a layer, whose parameters are the caller's and so are
   // made `symmetric` and `hollow` as they are read.

@@ -40,7 +40,7 @@ System::System(const derive::Model& model, const derive::Phase& phase, dsl::Solv
 // An F that draws or names `step` is another function at each step, so it is only ever iterated.
 dsl::Method System::choose_method() const {
   const bool varies = std::ranges::any_of(iterated, [&](int unit) { return next_[unit]->loops != 0; });
-  if (solver.method == dsl::Method::Default) return varies ? dsl::Method::Damped : dsl::Method::Anderson;
+  if (solver.method == dsl::Method::Default) return varies ? dsl::Method::Damped : dsl::Method::Newton;
   const bool draws = std::ranges::any_of(iterated, [&](int unit) { return phase.rules[unit].sampled; });
   if (draws && (solver.method == dsl::Method::Anderson || solver.method == dsl::Method::Newton)) {
     throw dsl::CompileError(

@@ -29,15 +29,20 @@ void add(PhaseTally& total, const PhaseTally& part) {
 }  // namespace
 
 std::string describe(const Failure& failure, const Names& names) {
-  std::string text =
-      fmt::format("sample {} ended as {} in phase '{}' at step {}", failure.sample,
-                  settle_status_name(failure.status), names.phases[failure.phase], failure.step);
+  std::string text = fmt::format("sample {} ended as {} in phase '{}' {} step {}", failure.sample,
+                                 settle_status_name(failure.status), names.phases[failure.phase],
+                                 failure.step_is_bound ? "by" : "at", failure.step);
   if (failure.unit >= 0 && failure.unit < std::ssize(names.units)) {
     text += fmt::format(", in the array '{}'", names.units[failure.unit]);
   }
   if (failure.status != SETTLE_NOT_FINITE && failure.residual > 0) {
     text += fmt::format(", with a relative residual of {:.3g}", failure.residual);
   }
+  constexpr double kNearlySettled = 1e-3;
+  if (failure.status == SETTLE_STEP_LIMIT && failure.residual < kNearlySettled)
+    text += "\n  hint: if more steps do not help, rounding may be the limit: raise tol, or use f64";
+  if (failure.step_is_bound)
+    text += "\n  hint: relax that sample alone, as `settle run` does, to find the very step";
   return fmt::format("{}\n  hint: {}", text, advice(failure.status));
 }
 
@@ -66,8 +71,9 @@ Monitor::Monitor(const Runner& runner, const Names& names)
   for (int phase = 0; phase < std::ssize(names.phases); ++phase) {
     const auto find = [&](const char* prefix) { return runner.find(prefix + names.phases[phase]); };
     if (find("status/") == Runner::kAbsent) continue;
-    slots_.push_back(
-        {phase, find("status/"), find("steps/"), find("objective/"), find("residual/"), find("culprit/")});
+    const bool is_unwatched = find("max_steps/") == Runner::kAbsent && find("fault_step/") == Runner::kAbsent;
+    slots_.push_back({phase, find("status/"), find("steps/"), find("objective/"), find("residual/"),
+                      find("culprit/"), find("fault_step/"), is_unwatched});
   }
 }
 
@@ -77,12 +83,15 @@ std::optional<Failure> Monitor::failure(int64_t row) const {
   for (const Slots& slots : slots_) {
     const double status = read(slots.status, row);
     if (!is_failure(status)) continue;
+    const bool is_not_finite = status == static_cast<double>(SETTLE_NOT_FINITE);
+    const int step = is_not_finite && slots.fault_step != Runner::kAbsent ? slots.fault_step : slots.steps;
     return Failure{.status = static_cast<settle_status>(status),
                    .phase = slots.phase,
                    .unit = slots.culprit == Runner::kAbsent ? -1 : static_cast<int>(read(slots.culprit, row)),
                    .sample = row,
-                   .step = static_cast<int64_t>(read(slots.steps, row)),
-                   .residual = read(slots.residual, row)};
+                   .step = static_cast<int64_t>(read(step, row)),
+                   .residual = read(slots.residual, row),
+                   .step_is_bound = is_not_finite && slots.is_unwatched};
   }
   return std::nullopt;
 }

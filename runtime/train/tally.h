@@ -26,6 +26,7 @@ struct Failure {
   int64_t sample = 0;
   int64_t step = 0;
   double residual = 0;
+  bool step_is_bound = false;  // fixed steps went unwatched, so the fault may have come earlier
 };
 
 // Names the status, phase, array, sample and step, and gives a hint on a second line.
@@ -77,7 +78,8 @@ class Monitor {
 
  private:
   struct Slots {
-    int phase, status, steps, objective, residual, culprit;
+    int phase, status, steps, objective, residual, culprit, fault_step;
+    bool is_unwatched;
   };
   double read(int slot, int64_t row) const { return slot == Runner::kAbsent ? 0 : runner_->get(slot, row); }
 

@@ -157,9 +157,17 @@ Result Engine::call(Variant variant, const Arrays& given, const CallOptions& ask
   variant.loaded_units = batch.loaded_units;
   variant.phase = find_phase(asked.phase);
   variant.freeze_held = asked.freeze_held;
-  Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
-  if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant);
-  Result result = compiled.caller->call(given, batch, asked, others);
+  const auto run = [&] {
+    Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
+    if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant);
+    return compiled.caller->call(given, batch, asked, others);
+  };
+  Result result = run();
+  // Watching each of a fixed number of steps is slow, so it is done only to explain a failure.
+  if (result.tally.first_failure && result.tally.first_failure->step_is_bound) {
+    variant.watch_steps = true;
+    result = run();
+  }
   if (result.tally.first_failure && !asked.keep_going) {
     throw ConvergenceError(train::describe(*result.tally.first_failure, names));
   }

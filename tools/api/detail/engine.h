@@ -23,6 +23,7 @@ struct Variant {
   bool objectives = false;
   bool freeze_held = false;
   int trace_steps = 0;
+  bool watch_steps = false;
   bool tiny_batch = false;  // its vectors run over units, where those of a larger one may run over samples
   std::vector<SolverShape> solvers;
   std::vector<std::string> predicted;  // arrays that replace the program's reports

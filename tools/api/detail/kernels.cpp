@@ -23,6 +23,7 @@ graph::Request request_for(const Variant& variant, Precision precision) {
           .objectives = variant.objectives,
           .freeze_held = variant.freeze_held,
           .trace_steps = variant.trace_steps,
+          .watch_steps = variant.watch_steps,
           .outputs = variant.outputs,
           .sources = variant.sources};
 }
