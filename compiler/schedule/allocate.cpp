@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 #include <utility>
 
 #include "compiler/schedule/plan.h"
@@ -81,9 +84,20 @@ int64_t choose_tile_rows(const Plan& plan, int64_t row_bytes, int64_t weight_byt
   return std::max(block, int64_t(std::bit_floor(uint64_t(rows))));
 }
 
+// No machine has so much, and below it no offset or size in bytes can overflow.
+void refuse_vast_buffers(const Plan& plan) {
+  constexpr double kMostReals = 0x1p42;
+  double total = 0;
+  for (const Buffer& buffer : plan.buffers) total += static_cast<double>(buffer.layout.size);
+  if (total <= kMostReals) return;
+  throw std::length_error(fmt::format(
+      "the program's arrays and partial results have {:.3g} elements, and the limit is 2^42", total));
+}
+
 }  // namespace
 
 void allocate(Plan& plan) {
+  refuse_vast_buffers(plan);
   loops::Module& module = plan.module;
   int64_t shared = 0;
   int64_t per_row = 0;

@@ -48,24 +48,58 @@ void sync_folder(const fs::path& folder) {
   close(descriptor);
 }
 
-void replace_file(const fs::path& target, std::span<const std::string_view> pieces) {
+// A file that is being written. It gets a name only when it is whole, so that a kill leaves nothing behind.
+// Where the file system cannot do that, as on NFS, it has its temporary name from the start.
+class Draft {
+ public:
+  explicit Draft(const fs::path& folder) {
+    std::random_device random;
+    name_ = folder / fmt::format(".settle-{:08x}{:08x}.tmp", random(), random());
+    const int descriptor = access(kDescriptors, X_OK) == 0
+                               ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
+                               : -1;
+    is_named_ = descriptor < 0;
+    file_ = is_named_ ? open_file(name_, "wbxe") : File(fdopen(descriptor, "wb"));
+    require_success(file_ != nullptr);
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(name_.c_str()); }
+
+  std::FILE* file() const { return file_.get(); }
+
+  void publish(const fs::path& target, Existing existing) const {
+    require_success(fsync(fileno(file())) == 0);
+    const std::string source =
+        is_named_ ? name_.string() : fmt::format("{}/{}", kDescriptors, fileno(file()));
+    const auto link_as = [&](const fs::path& name) {
+      return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    // Unlike a rename, a link never replaces a file. Not every file system has links.
+    if (existing == Existing::Refuse) {
+      if (link_as(target)) return;
+      require_success(errno != EEXIST);
+    }
+    require_success((is_named_ || link_as(name_)) && std::rename(name_.c_str(), target.c_str()) == 0);
+  }
+
+ private:
+  static constexpr const char* kDescriptors = "/proc/self/fd";
+
+  fs::path name_;
+  bool is_named_ = false;
+  File file_;
+};
+
+void replace_file(const fs::path& target, std::span<const std::string_view> pieces, Existing existing) {
   struct stat old{};
   const bool existed = stat(target.c_str(), &old) == 0;
   if (existed) require_success(access(target.c_str(), W_OK) == 0);
 
-  std::random_device random;
-  const fs::path temporary =
-      target.parent_path() / fmt::format(".settle-{:08x}{:08x}.tmp", random(), random());
-  const File file = open_file(temporary, "wbxe");
-  try {
-    if (existed) fchmod(fileno(file.get()), old.st_mode & ACCESSPERMS);  // not every file system has modes
-    write_pieces(file.get(), pieces);
-    require_success(fsync(fileno(file.get())) == 0);
-    require_success(std::rename(temporary.c_str(), target.c_str()) == 0);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
+  const Draft draft(target.parent_path());
+  if (existed) fchmod(fileno(draft.file()), old.st_mode & ACCESSPERMS);  // not every file system has modes
+  write_pieces(draft.file(), pieces);
+  draft.publish(target, existing);
   sync_folder(target.parent_path());
 }
 
@@ -76,7 +110,7 @@ std::string read_file(const fs::path& path) {
     std::error_code error;
     const size_t size = fs::file_size(path, error);
     if (error) throw DataError(error == std::errc::not_supported ? "not a regular file" : error.message());
-    require_memory(size);
+    require_memory(static_cast<double>(size));
     const File file = open_file(path, "rbe");
     std::string contents(size, '\0');
     contents.resize(std::fread(contents.data(), 1, size, file.get()));
@@ -89,7 +123,8 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
   write_file_atomically(path, std::span(&contents, 1));
 }
 
-void write_file_atomically(const fs::path& path, std::span<const std::string_view> pieces) {
+void write_file_atomically(const fs::path& path, std::span<const std::string_view> pieces,
+                           Existing existing) {
   within("cannot write " + path.string(), [&] {
     std::error_code error;
     // A device or a pipe must not be replaced by a file.
@@ -100,7 +135,7 @@ void write_file_atomically(const fs::path& path, std::span<const std::string_vie
     // A symbolic link stays a link.
     const fs::path target = fs::weakly_canonical(fs::path(".") / path, error);
     if (error) throw DataError(error.message());
-    replace_file(target, pieces);
+    replace_file(target, pieces, existing);
   });
 }
 

@@ -171,12 +171,13 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
   return within(path.string(), [&] { return parse_safetensors(bytes); });
 }
 
-void write_safetensors(const std::filesystem::path& path, const Arrays& arrays, const Metadata& metadata) {
+void write_safetensors(const std::filesystem::path& path, const Arrays& arrays, const Metadata& metadata,
+                       Existing existing) {
   std::vector<std::string_view> pieces;
   const std::string header =
       within("cannot write " + path.string(), [&] { return lay_out(arrays, metadata, pieces); });
   pieces.insert(pieces.begin(), header);
-  write_file_atomically(path, pieces);
+  write_file_atomically(path, pieces, existing);
 }
 
 }  // namespace settle::data

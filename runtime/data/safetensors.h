@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "runtime/data/file.h"
 #include "runtime/data/tensor.h"
 
 namespace settle::data {
@@ -20,7 +21,7 @@ struct Safetensors {
 Safetensors read_safetensors(const std::filesystem::path& path);
 
 // The write is atomic, and equal contents give equal bytes. Throws DataError.
-void write_safetensors(const std::filesystem::path& path, const Arrays& arrays,
-                       const Metadata& metadata = {});
+void write_safetensors(const std::filesystem::path& path, const Arrays& arrays, const Metadata& metadata = {},
+                       Existing existing = Existing::Replace);
 
 }  // namespace settle::data

@@ -14,7 +14,7 @@ namespace {
 
 // Unlike an aligned new, calloc gets large blocks already zeroed, which saves a pass over them.
 std::shared_ptr<void> allocate_zeros(size_t bytes) {
-  require_memory(bytes);
+  require_memory(static_cast<double>(bytes));
   size_t space = bytes + kAlignment;
   const std::shared_ptr<void> block(std::calloc(space, 1), std::free);
   void* start = block.get();

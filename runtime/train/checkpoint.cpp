@@ -20,7 +20,8 @@ constexpr std::array<std::pair<const char*, int64_t Place::*>, 6> kPlaceKeys = {
 
 }  // namespace
 
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,
+                      data::Existing existing) {
   data::Arrays arrays = checkpoint.parameters;
   arrays.insert(checkpoint.state.begin(), checkpoint.state.end());
   data::Metadata metadata = checkpoint.run;
@@ -28,7 +29,7 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   if (checkpoint.place) {
     for (const auto& [key, member] : kPlaceKeys) metadata[key] = std::to_string(*checkpoint.place.*member);
   }
-  data::write_safetensors(path, arrays, metadata);
+  data::write_safetensors(path, arrays, metadata, existing);
 }
 
 std::optional<Checkpoint> read_checkpoint(const std::filesystem::path& path) {

@@ -29,7 +29,8 @@ struct Checkpoint {
 };
 
 // The write is atomic, and equal runs give equal bytes.
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,
+                      data::Existing existing = data::Existing::Replace);
 
 // Nothing for a safetensors file that is not a checkpoint. Throws DataError for one that is damaged, or is of
 // a later version.

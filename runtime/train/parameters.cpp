@@ -7,6 +7,8 @@
 #include <cstring>
 #include <numbers>
 
+#include "runtime/data/limits.h"
+#include "runtime/data/messages.h"
 #include "runtime/train/random.h"
 #include "runtime/train/spectral.h"
 
@@ -138,6 +140,12 @@ const ParameterSpec* Parameters::find(const std::string& name) const {
   return found == specs_.end() ? nullptr : &*found;
 }
 
+double Parameters::elements() const {
+  double total = 0;
+  for (const ParameterSpec& spec : specs_) total += static_cast<double>(data::element_count(spec.shape));
+  return total;
+}
+
 const Tensor& Parameters::get(const std::string& name) {
   if (const auto found = values_.find(name); found != values_.end()) return found->second;
   const ParameterSpec* spec = find(name);
@@ -147,6 +155,8 @@ const Tensor& Parameters::get(const std::string& name) {
                                 spec->bound ? "index table" : "frozen parameter", name,
                                 data::format_shape(spec->shape)));
   }
+  data::within("the parameters",
+               [&] { data::require_memory(elements() * static_cast<double>(element_bytes(type_))); });
   return values_[name] = draw(*spec, type_, random_key(seed_, kInitialisation, spec - specs_.data()));
 }
 

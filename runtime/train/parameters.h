@@ -50,8 +50,10 @@ class Parameters {
 
   const std::vector<ParameterSpec>& specs() const { return specs_; }
   const ParameterSpec* find(const std::string& name) const;
+  // Of all the arrays together.
+  double elements() const;
 
-  // Throws DataError for an array that has to be loaded and has not been.
+  // Throws DataError for an array that has to be loaded and has not been, or if they would not all fit.
   const Tensor& get(const std::string& name);
   // Leaves out such arrays.
   Arrays all();

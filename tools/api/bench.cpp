@@ -9,10 +9,18 @@ namespace settle {
 namespace {
 
 constexpr int64_t kStepsPerRun = 20;
-constexpr int64_t kMadeUpSamples = 4096;  // at most, unless the batch is larger
+// At most, unless one batch is larger.
+constexpr int64_t kMadeUpSamples = 4096;
+constexpr int64_t kMadeUpElements = int64_t{1} << 26;
 constexpr size_t kFewestRuns = 5;
 constexpr double kWarmUpSeconds = 0.2;
 constexpr double kTimedSeconds = 1;
+
+int64_t batches_to_make_up(const Split& one_sample, int64_t batch) {
+  int64_t elements = 1;
+  for (const auto& [name, values] : one_sample.arrays) elements += values.size();
+  return std::clamp<int64_t>(std::min(kMadeUpSamples, kMadeUpElements / elements) / batch, 1, kStepsPerRun);
+}
 
 // Fewer steps make a run where each is long.
 int64_t steps_per_run(const BenchResult& result) {
@@ -83,13 +91,13 @@ BenchResult Network::bench(const KernelOptions& options) {
   if (!training && variant.goal != graph::Goal::Evaluate && variant.goal != graph::Goal::Relax) {
     throw UsageError("only training, evaluation and relaxation can be timed");
   }
-  const Split split = options.data != nullptr
-                          ? options.data->train
-                          : detail::make_up_data(
-                                engine, batch * std::clamp<int64_t>(kMadeUpSamples / batch, 1, kStepsPerRun));
-  detail::require_range("batch", batch, 1, split.samples);
+  const bool has_data = options.data != nullptr;
+  if (has_data) detail::require_range("batch", batch, 1, options.data->train.samples);
+  // One sample shows the compiler what the data are like. The rest wait until the batch is known to fit.
+  Split split = has_data ? options.data->train : detail::make_up_data(engine, 1);
   const detail::Kernel& kernel = engine.kernel(variant, options.solver, batch, split.arrays);
-  train::Runner runner = engine.runner(kernel, options.solver);
+  train::Runner runner = engine.runner(kernel, options.solver, batch);
+  if (!has_data) split = detail::make_up_data(engine, batch * batches_to_make_up(split, batch));
   BenchResult result{
       .batch = batch, .compile_seconds = engine.compile_seconds, .operations = kernel.operations};
   if (training) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/train/footprint.h"
 #include "runtime/train/random.h"
 #include "tools/api/detail/engine.h"
 
@@ -159,6 +160,10 @@ Result Engine::call(Variant variant, const Arrays& given, const CallOptions& ask
   variant.freeze_held = asked.freeze_held;
   const auto run = [&] {
     Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
+    if (batch.samples > compiled.batch_that_fits) {
+      train::require_room(*compiled.code, batch.samples, options.threads);
+      compiled.batch_that_fits = batch.samples;
+    }
     if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant);
     return compiled.caller->call(given, batch, asked, others);
   };

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "runtime/data/limits.h"
+#include "runtime/train/footprint.h"
 #include "tools/api/detail/engine.h"
 
 namespace settle {
@@ -19,17 +21,26 @@ std::vector<std::string> default_predictions(const dsl::Program& program) {
   return names;
 }
 
+// The batch changes no result. Half of the memory is left for the data, and for a run that is training.
+int64_t batch_that_fits(const settle_kernel& kernel, int64_t batch, int threads) {
+  while (batch > 1 && train::footprint_of(kernel, batch, threads).total() > data::memory_limit() / 2)
+    batch /= 2;
+  return batch;
+}
+
 }  // namespace
 
 Evaluation detail::Engine::evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,
                                     train::Team* team) {
   require_range("batch", asked.batch, 1, kMaxCount);
   const Kernel& compiled = kernel(variant, asked.solver, std::min(asked.batch, split.samples), split.arrays);
-  train::Runner bound = runner(compiled, asked.solver);
+  const int64_t batch =
+      batch_that_fits(*compiled.code, std::min(asked.batch, split.samples), options.threads);
+  train::Runner bound = runner(compiled, asked.solver, batch);
   parameters.bind_to(bound);
   return train::evaluate(
       bound, names, split,
-      {.batch = asked.batch, .seed = seed(), .keep_samples = !variant.predicted.empty(), .team = team});
+      {.batch = batch, .seed = seed(), .keep_samples = !variant.predicted.empty(), .team = team});
 }
 
 Evaluation Network::evaluate(const Split& split, const EvaluateOptions& options) {

@@ -15,12 +15,12 @@ class Run {
   FitResult finish();
 
  private:
-  void claim_checkpoint();
+  bool may_replace_checkpoint() const;
   void start_trainer(train::Rows rows);
   // Returns false if it was stopped.
   bool take_batches();
   void report_progress();
-  void save();
+  void save(data::Existing existing = data::Existing::Replace);
   EpochResult close_epoch(const Stopwatch& watch);
   std::optional<Evaluation> evaluate(const std::string& split);
   std::optional<Tally> probe();
@@ -48,7 +48,8 @@ Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
       recipe_(detail::make_recipe(engine, data.train, options)),
       path_(options.save.empty() ? options.resume : options.save),
       splits_{{"train", data.train}} {
-  claim_checkpoint();
+  const bool is_new = !path_.empty() && leads() && !may_replace_checkpoint();
+  if (is_new) detail::refuse_to_overwrite(path_);
   train::Partition partition = train::hold_out(data.train.samples, recipe_.validation);
   if (data.test) splits_["test"] = *data.test;
   if (!partition.held_out.empty()) splits_["validation"] = train::select(data.train, partition.held_out);
@@ -58,16 +59,15 @@ Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
   }
   start_trainer(std::move(partition.kept));
   if (recipe_.resumed) trainer_->restore(*recipe_.resumed);
-  // A path that cannot be written is found now, not after an epoch.
-  save();
+  // A path that cannot be written is found now, not after an epoch. So is a run that began beside this one.
+  save(is_new ? data::Existing::Refuse : data::Existing::Replace);
   first_update_ = trainer_->place().update;
   training_watch_ = {};
 }
 
-void Run::claim_checkpoint() {
-  if (path_.empty() || options_.overwrite || !leads()) return;
+bool Run::may_replace_checkpoint() const {
   std::error_code absent;
-  if (!std::filesystem::equivalent(path_, options_.resume, absent)) detail::refuse_to_overwrite(path_);
+  return options_.overwrite || std::filesystem::equivalent(path_, options_.resume, absent);
 }
 
 void Run::start_trainer(train::Rows rows) {
@@ -77,7 +77,7 @@ void Run::start_trainer(train::Rows rows) {
   const int64_t ranks = team == nullptr ? 1 : team->size();
   const int64_t batch = (std::min(recipe_.plan.batch, std::ssize(rows)) + ranks - 1) / ranks;
   const auto runner = [&](graph::Goal goal, const SolverOptions& solver) {
-    return engine_.runner(engine_.kernel({.goal = goal}, solver, batch, split.arrays), solver);
+    return engine_.runner(engine_.kernel({.goal = goal}, solver, batch, split.arrays), solver, batch);
   };
   step_ = runner(team == nullptr ? graph::Goal::Train : graph::Goal::Gradient, options_.solver);
   if (team != nullptr) update_ = runner(graph::Goal::Update, {});
@@ -85,11 +85,11 @@ void Run::start_trainer(train::Rows rows) {
                    engine_.names, split, std::move(rows), recipe_.plan);
 }
 
-void Run::save() {
+void Run::save(data::Existing existing) {
   if (path_.empty()) return;
   train::Checkpoint checkpoint = trainer_->checkpoint();
   checkpoint.run = recipe_.run;
-  if (leads()) train::write_checkpoint(path_, checkpoint);
+  if (leads()) train::write_checkpoint(path_, checkpoint, existing);
 }
 
 void Run::report_progress() {

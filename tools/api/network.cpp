@@ -119,7 +119,8 @@ Arrays Network::load(const std::filesystem::path& path) {
 void Network::save(const std::filesystem::path& path, bool overwrite) {
   const std::scoped_lock lock(engine_->mutex);
   if (!overwrite) detail::refuse_to_overwrite(path);
-  train::write_checkpoint(path, {.parameters = engine_->parameters.all(), .run = engine_->identity()});
+  train::write_checkpoint(path, {.parameters = engine_->parameters.all(), .run = engine_->identity()},
+                          overwrite ? data::Existing::Replace : data::Existing::Refuse);
 }
 
 Dataset Network::read_data(const std::filesystem::path& path, const DataOptions& options) const {

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/paths.h"
 #include "tools/cli/report.h"
 
 namespace settle::cli {
@@ -261,6 +262,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
     throw UsageError(error.what());
   }
   refuse_extras(app);
+  refuse_clashing_paths(arguments);
   return arguments;
 }
 

@@ -117,7 +117,8 @@ std::string read_exactly(const ByteSource& source, size_t size, std::string_view
 std::string read_last_array(const ByteSource& source, Element element, const Shape& shape) {
   const size_t size = stored_bytes(element, shape);
   const std::string what = "an array of shape " + format_shape(shape);
-  within("the header gives " + what, [&] { require_memory(size + element_count(shape) * sizeof(float)); });
+  within("the header gives " + what,
+         [&] { require_memory(static_cast<double>(size + element_count(shape) * sizeof(float))); });
   std::string bytes = read_exactly(source, size, what);
   char extra = 0;
   if (source(&extra, 1) != 0) fail("the header gives {}, but more bytes follow it", what);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/expr/cost.h"
+#include "compiler/expr/rewrite.h"
 #include "tools/api/check/parts.h"
 
 namespace settle::check {
@@ -47,6 +48,15 @@ Values jittered(Subject& subject) {
   return values;
 }
 
+// The interpreter reads state that the optimiser has shown the kernel not to need.
+Values with_all_state(Values values, const ir::Graph& graph, int64_t samples) {
+  for (const ir::Array array : ir::reachable(graph)) {
+    if (array->kind != ir::ArrayKind::Variable || array->role != ir::Role::State) continue;
+    values.try_emplace(array->name, ir::element_count(array->shape) * (array->per_sample ? samples : 1));
+  }
+  return values;
+}
+
 KernelCheck check_kernel(Subject& subject, std::string name, graph::Request request) {
   request.precision = subject.precision;
   KernelCheck check{std::move(name)};
@@ -60,8 +70,9 @@ KernelCheck check_kernel(Subject& subject, std::string name, graph::Request requ
   const bool is_relax = request.goal == graph::Goal::Relax;
   Kernel kernel = subject.compile(job, request, is_relax ? subject.samples : subject.engine.default_batch());
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Values given =
-        kernel.complete(attempt == 0 ? subject.values() : jittered(subject), subject.samples, attempt);
+    const Values given = with_all_state(
+        kernel.complete(attempt == 0 ? subject.values() : jittered(subject), subject.samples, attempt),
+        job.graph, subject.samples);
     const Disagreement worst = Reference(job.graph, given, subject.samples, request.precision)
                                    .compare(kernel.run(given, subject.samples));
     check.output = worst.output;

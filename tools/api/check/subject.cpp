@@ -4,6 +4,9 @@
 #include <limits>
 #include <numeric>
 
+#include "runtime/data/limits.h"
+#include "runtime/data/messages.h"
+#include "runtime/train/footprint.h"
 #include "runtime/train/random.h"
 
 namespace settle::check {
@@ -11,6 +14,16 @@ namespace {
 
 // The interpreter is slow, and more would show nothing new.
 constexpr double kMostSamples = 1024;
+
+// The interpreter and the finite differences hold many copies of each array, in f64.
+void require_room_to_check(const detail::Engine& engine, int64_t samples) {
+  constexpr double kBytesPerElement = 16 * sizeof(double);
+  double elements = engine.parameters.elements();
+  for (const auto& [name, argument] : engine.arguments)
+    elements += static_cast<double>(samples * data::element_count(argument.shape));
+  data::within("the network is too large to check",
+               [&] { data::require_memory(elements * kBytesPerElement); });
+}
 
 }  // namespace
 
@@ -74,6 +87,7 @@ Subject::Subject(detail::Engine& engine, const Arrays& arguments, const CheckOpt
   const detail::Batch batch = engine.measure(arguments);
   samples = batch.has_axis ? batch.samples : options.samples;
   detail::require_range("samples", static_cast<double>(samples), 1, kMostSamples);
+  require_room_to_check(engine, samples);
   loaded_units = batch.loaded_units;
   for (const auto& [name, values] : engine.parameters.all()) shared[name] = values.values();
   for (const auto& [name, values] : arguments)
@@ -132,8 +146,9 @@ Kernel Subject::compile(graph::Job job, const graph::Request& request, int64_t e
   driver::Lowered lowered = driver::lower(std::move(job), request, hints);
   if (tamper_) tamper_(lowered.module);
   const backend::Cache cache = engine.options.cache ? backend::Cache::from_environment() : backend::Cache{};
-  return {backend::compile(lowered.module, target, cache).kernel, lowered.job.settings,
-          engine.options.threads};
+  backend::LoadedKernel code = backend::compile(lowered.module, target, cache).kernel;
+  train::require_room(*code, samples, engine.options.threads);
+  return {std::move(code), lowered.job.settings, engine.options.threads};
 }
 
 Kernel Subject::compile(const derive::Model& variant, const graph::Request& request) const {

@@ -39,6 +39,7 @@ struct Kernel {
   train::Settings settings;  // as the program gives them
   double operations = 0;
   std::shared_ptr<Caller> caller;  // made by the first single call
+  int64_t batch_that_fits = 0;
 };
 
 // Something that a call can be given.
@@ -85,8 +86,8 @@ struct Engine {
   // Fills in the variant's batch and solvers, and compiles it if it is new.
   Kernel& kernel(Variant variant, const SolverOptions& solver, int64_t batch, const Arrays& examples);
   train::Settings settings(const train::Settings& compiled, const SolverOptions& solver) const;
-  // Has its settings, but no arrays.
-  train::Runner runner(const Kernel& kernel, const SolverOptions& solver) const;
+  // Has its settings, but no arrays. Throws DataError if they would not fit in memory.
+  train::Runner runner(const Kernel& kernel, const SolverOptions& solver, int64_t batch) const;
   // One call of a kernel. `others` are bound as they are, under the kernel's names.
   Result call(Variant variant, const Arrays& given, const CallOptions& asked, const Arrays& others = {});
   Evaluation evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "compiler/derive/derive.h"
+#include "runtime/train/footprint.h"
 #include "tools/api/detail/engine.h"
 #include "tools/api/detail/predicted.h"
 
@@ -102,7 +103,8 @@ train::Settings Engine::settings(const train::Settings& compiled, const SolverOp
   return solver_settings(program(), compiled, solver, type);
 }
 
-train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver) const {
+train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver, int64_t batch) const {
+  train::require_room(*kernel.code, batch, options.threads);
   train::Runner made(*kernel.code, options.threads);
   made.set(settings(kernel.settings, solver));
   return made;
