@@ -16,6 +16,7 @@ function(settle_tests folder)
   # The time goes into building tests, not into running their own code.
   target_compile_options(test_${folder} PRIVATE -O0)
   add_test(NAME ${folder} COMMAND test_${folder})
+  set_tests_properties(${folder} PROPERTIES LABELS cpp)
 endfunction()
 
 settle_tests(runtime settle_runtime)
@@ -26,15 +27,18 @@ settle_tests(derive settle_derive settle_interpret nlohmann_json::nlohmann_json)
 settle_tests(backend settle_backend ${CMAKE_DL_LIBS})
 target_compile_definitions(test_backend PRIVATE SETTLE_C_COMPILER="${CMAKE_C_COMPILER}"
                                                 SETTLE_RUNTIME_LIBRARY="$<TARGET_FILE:settle_runtime>")
+# The preset `tsan` runs only these, as the others link the runtime into programs that have no sanitizer.
+add_test(NAME backend_threads COMMAND test_backend "--test-case=threads*,*among cores*")
 settle_tests(compiler settle_api)
 settle_tests(examples settle_api)
+settle_tests(reliability settle_api)
 settle_tests(solvers settle_api)
 settle_tests(api settle_api nlohmann_json::nlohmann_json)
 add_dependencies(test_api settle)
 target_compile_definitions(test_api PRIVATE SETTLE_PROGRAM="$<TARGET_FILE:settle>"
                            $<$<TARGET_EXISTS:settle_mpi>:SETTLE_MPIEXEC="${MPIEXEC_EXECUTABLE}">)
 
-# Built only on request, in a build whose flags ask for coverage and sanitizers: see docs/data.md.
+# Built only on request, under the preset `fuzz`: see docs/reliability.md.
 foreach(part data dsl)
   add_executable(${part}_fuzzer EXCLUDE_FROM_ALL fuzz/${part}_fuzzer.cpp)
   target_link_libraries(${part}_fuzzer PRIVATE settle_${part})
@@ -47,4 +51,10 @@ foreach(subject native package report tutorial)
   add_test(NAME ${subject} COMMAND Python3::Interpreter -B -m unittest test_${subject}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
   set_tests_properties(${subject} PROPERTIES ENVIRONMENT SETTLE_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+foreach(subject results accidents sizes)
+  add_test(NAME ${subject} COMMAND Python3::Interpreter -B -m unittest test_${subject}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reliability)
+  set_tests_properties(
+    ${subject} PROPERTIES ENVIRONMENT "SETTLE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/user")
 endforeach()
