@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "compiler/expr/rewrite.h"
@@ -11,11 +12,14 @@ namespace settle::check {
 namespace {
 
 constexpr double kTolerance = 1e-4;
+constexpr double kSharp = 1e-7;  // a probe that passes by less is tried at the other steps too
 // The first suits most cases. A smaller one avoids a kink nearby, and a larger one a noisy objective.
 constexpr std::array kSteps = {1e-5, 1e-7, 1e-3};
 // The relative error that a relaxation leaves in the objective, and the residual up to which that is so.
 constexpr double kNoise = 1e-12;
 constexpr double kSettledResidual = 1e-11;
+// Where the objective is 0, a slope this small may be only what is left of the residual.
+constexpr double kFaintest = 1e-10;
 constexpr int kRandomDirections = 4;
 
 using Vector = std::vector<double>;
@@ -136,6 +140,7 @@ class Prober {
                       double typical) {
     const double size = std::sqrt(dot(centre_, centre_) / static_cast<double>(centre_.size()));
     GradientProbe probe{.gradient = gradient, .finding = Finding::Undecided};
+    double least_gap = std::numeric_limits<double>::infinity();
     for (const double step : kSteps) {
       const double forward = slope(parameter, direction, step);
       const double backward = slope(parameter, direction, -step);
@@ -143,10 +148,15 @@ class Prober {
       const double gap = std::abs(difference - gradient);
       const double allowed =
           kTolerance * std::max(std::abs(gradient), typical) + kNoise * size / std::max(step, kSteps[0]);
-      if (gap <= allowed) return {{}, gradient, difference, Finding::Passed};
+      if (gap <= allowed && gap < least_gap) {
+        probe = {{}, gradient, difference, Finding::Passed};
+        least_gap = gap;
+      }
+      if (least_gap <= kSharp * std::max(std::abs(gradient), typical)) break;
+      if (probe.finding == Finding::Passed) continue;
       if (step == kSteps[0]) probe.difference = difference;
-      const bool is_smooth = 4 * std::abs(forward - backward) < gap;
-      if (is_smooth && step == kSteps[0] && kind_ != GradientKind::Approximate)
+      const bool is_clear = gap > std::max(4 * std::abs(forward - backward), kFaintest);
+      if (is_clear && std::isfinite(difference) && step == kSteps[0] && kind_ != GradientKind::Approximate)
         probe.finding = Finding::Failed;
     }
     return probe;
