@@ -10,3 +10,5 @@ endif()
 
 add_executable(settle-peak bench/peak.cpp)
 target_link_libraries(settle-peak PRIVATE settle_backend)
+add_executable(settle-solvers bench/solvers.cpp)
+target_link_libraries(settle-solvers PRIVATE settle_api)
