@@ -97,7 +97,9 @@ ir::Expr Lowering::reduction(const dsl::Expr& e, int depth) {
     over.push_back(axes_[id] = ir::axis(*model_.context, depth++, program_.indices[id].extent));
   const ir::Expr body = expression(*e.operands[0], depth);
   if (e.op == Op::LogSumExp) return log_sum_exp(over, body);
-  return ir::reduce(e.op == Op::Sum ? ir::Reducer::Sum : ir::Reducer::Max, over, body);
+  if (e.op == Op::Sum) return ir::sum(over, body);
+  // The derivative finds the winner by comparing, so both must see the same numbers, rounded just once.
+  return ir::reduce(ir::Reducer::Max, over, ir::enclose(body));
 }
 
 ir::Expr Lowering::grad(const dsl::Expr& e) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 
 #include "compiler/expr/rewrite.h"
 #include "compiler/passes/passes.h"
@@ -10,9 +11,23 @@ namespace {
 using namespace ir;
 
 class Slicer : public Rewriter {
+ public:
+  explicit Slicer(const Graph& graph) {
+    for (Array array : reachable(graph)) {
+      for (Expr e : array->body ? subexpressions(array->body) : std::vector<Expr>{}) {
+        if (e->op != Op::Equal) continue;
+        for (Array compared : arrays_read(e)) {
+          if (compared->kind == ArrayKind::Map) compared_.insert(compared);
+        }
+      }
+    }
+  }
+
+ private:
   Expr rewrite(Expr e) override {
     const Array array = e->array;
-    if (!array || !array->body || array->kind == ArrayKind::Scatter) return Rewriter::rewrite(e);
+    if (!array || !array->body || array->kind == ArrayKind::Scatter || compared_.contains(array))
+      return Rewriter::rewrite(e);
     // The slice must change no more often than the whole array would.
     const auto picks_slice = [&](Index i) { return !i->axes && i->loops; };
     const auto is_plain = [&](Index i) { return !i->axes || i->op == IndexOp::Axis; };
@@ -28,10 +43,14 @@ class Slicer : public Rewriter {
     const Expr body = (*this)(substitute_axes(array->body, point));
     return over.empty() ? body : reduce(array->reducer, over, body);
   }
+
+  // Two slices of an array could round the same element differently, and then neither would equal its
+  // maximum.
+  std::unordered_set<Array> compared_;
 };
 
 }  // namespace
 
-Graph slice_reads(const Graph& graph) { return Slicer()(graph); }
+Graph slice_reads(const Graph& graph) { return Slicer(graph)(graph); }
 
 }  // namespace settle::passes
