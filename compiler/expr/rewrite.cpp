@@ -7,6 +7,8 @@
 namespace settle::ir {
 namespace {
 
+constexpr int kDeepestRecursion = 64;
+
 template <class Node, class Rewrite>
 std::vector<Node> each(const std::vector<Node>& nodes, Rewrite& rewrite) {
   std::vector<Node> rewritten;
@@ -93,10 +95,18 @@ Expr Rewriter::operator()(Expr e) {
 Array Rewriter::operator()(Array array) {
   if (!enters(*array)) return array;
   return remembered(arrays_, array, [&] {
+    if (++depth_ == kDeepestRecursion) rewrite_from_the_leaves(array);
     const Array rewritten = rewrite(array);
+    --depth_;
     if (const Origin* origin = array->context->origin(array)) array->context->set_origin(rewritten, *origin);
     return rewritten;
   });
+}
+
+// A chain of arrays can be as long as a program times its phases, which is more than a stack holds.
+void Rewriter::rewrite_from_the_leaves(Array root) {
+  const auto is_pending = [&](Array array) { return enters(*array) && !arrays_.contains(array); };
+  for (Array array : reachable(arrays_read(root), is_pending)) (*this)(array);
 }
 
 Loop Rewriter::operator()(Loop loop) {

@@ -29,6 +29,9 @@ class Rewriter {
   virtual Loop rewrite(Loop loop);
 
  private:
+  void rewrite_from_the_leaves(Array root);
+
+  int depth_ = 0;
   std::unordered_map<Index, Index> indices_;
   std::unordered_map<Expr, Expr> exprs_;
   std::unordered_map<Array, Array> arrays_;

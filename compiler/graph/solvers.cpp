@@ -40,7 +40,7 @@ std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEnt
 
   const Array met = loop.carry(state[entry.unit]);
   const Array values = state[entry.unit] = loop.carry(state[entry.unit]);
-  const ir::Expr target = ir::read(system.at(state, step)(system.next(entry.unit)), position);
+  const ir::Expr target = ir::read(system.next_at(entry.unit, state, step), position);
   loop.set(met, ir::map({}, target), position);
   loop.set(values, ir::map({}, system.damp(entry.unit, ir::read(values, position), target)), position);
   loop.finish(ir::constant(context, double(size)));
@@ -53,7 +53,7 @@ Proposal sweep_step(const System& system, ir::Index step, const State& state) {
     Array& target = proposal.target[entry.unit];
     Array& next = proposal.next[entry.unit];
     if (entry.visit == dsl::Visit::Whole) {
-      target = system.at(proposal.next, step)(system.next(entry.unit));
+      target = system.next_at(entry.unit, proposal.next, step);
       next = moved(system, entry.unit, next, target);
     } else {
       std::tie(target, next) = sweep_elements(system, entry, step, proposal.next);

@@ -112,6 +112,12 @@ ir::Substitution System::at(const State& state, ir::Index step) const {
   return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}});
 }
 
+ir::Array System::next_at(int unit, const State& state, ir::Index step) const {
+  std::unordered_map<ir::Array, ir::Array> values;
+  for (int read : reads_[unit]) values[model.units[read].variable] = state[read];
+  return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}})(next_[unit]);
+}
+
 void System::assign(const std::vector<int>& units, State& state, ir::Index step) const {
   ir::Substitution value = at(state, step);
   for (int unit : units) state[unit] = value(next(unit));
@@ -119,7 +125,7 @@ void System::assign(const std::vector<int>& units, State& state, ir::Index step)
 
 State System::completed(State state, ir::Index step) const {
   for (int unit : derived) {
-    state[unit] = at(state, step)(next_[unit]);
+    state[unit] = next_at(unit, state, step);
     context.set_origin(state[unit], {model.units[unit].variable->name});
   }
   return state;
@@ -161,15 +167,17 @@ ir::Expr System::damp(int unit, ir::Expr from, ir::Expr to) const {
 
 std::vector<dsl::OrderEntry> System::freshest_order(std::vector<int> pending) const {
   std::vector<dsl::OrderEntry> order;
+  std::vector<bool> is_pending(reads_.size());
+  for (int unit : pending) is_pending[unit] = true;
   // Best is an array that waits for the fewest others; then one that the latest update feeds.
   const auto rank = [&](int unit) {
-    const auto waits =
-        std::ranges::count_if(reads_[unit], [&](int u) { return u != unit && contains(pending, u); });
+    const auto waits = std::ranges::count_if(reads_[unit], [&](int u) { return u != unit && is_pending[u]; });
     return std::pair(waits, order.empty() || !contains(reads_[unit], order.back().unit));
   };
   while (!pending.empty()) {
     const auto best = std::ranges::min_element(pending, {}, rank);
     order.push_back({*best});
+    is_pending[*best] = false;
     pending.erase(best);
   }
   return order;

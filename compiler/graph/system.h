@@ -59,6 +59,8 @@ class System {
   ir::Array resolved(ir::Array array) const;
   // F, in terms of the model's unit variables; null for an array that nothing drives.
   ir::Array next(int unit) const { return next_[unit]; }
+  // The same at a state and a step. Unlike `at`, it takes no longer in a program of more arrays.
+  ir::Array next_at(int unit, const State& state, ir::Index step) const;
   // The units that an array of the model reads.
   std::vector<int> units_read(ir::Array array) const;
 

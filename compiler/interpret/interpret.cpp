@@ -19,6 +19,7 @@ using ir::Op;
 using Values = std::shared_ptr<const std::vector<double>>;
 
 constexpr int kFewestBitsToConverge = 20;
+constexpr int kDeepestRecursion = 200;
 
 Values share(std::vector<double> values) { return std::make_shared<std::vector<double>>(std::move(values)); }
 
@@ -72,7 +73,9 @@ class Interpreter {
     if (array->kind == ir::ArrayKind::Carried) return frames_[array->depth + 1].carries.at(array->slot);
     auto& known = frame_of(*array).arrays;
     if (auto found = known.find(array); found != known.end()) return found->second;
+    if (++depth_ >= kDeepestRecursion) compute_from_the_leaves(array);
     Values computed = compute(array);
+    --depth_;
     return frame_of(*array).arrays[array] = computed;
   }
 
@@ -82,6 +85,14 @@ class Interpreter {
   // The innermost frame that a node varies with. Frame 0 is outside all loops.
   Frame& frame_of(const ir::Node& node) { return frames_[std::bit_width(node.loops)]; }
   int64_t samples(const ir::Node& node) const { return node.per_sample ? batch_ : 1; }
+
+  void compute_from_the_leaves(ir::Array root) {
+    if (!root->body) return;
+    const auto is_pending = [&](ir::Array array) {
+      return array->body && !frame_of(*array).arrays.contains(array);
+    };
+    for (ir::Array array : ir::reachable(ir::arrays_read(root), is_pending)) values(array);
+  }
 
   Values compute(ir::Array array) {
     switch (array->kind) {
@@ -288,6 +299,7 @@ class Interpreter {
   const Arrays& variables_;
   int64_t batch_;
   int dropped_bits_;
+  int depth_ = 0;
   std::array<Frame, std::numeric_limits<decltype(ir::Node::loops)>::digits + 1> frames_;
   std::unordered_map<ir::Expr, Tape> tapes_;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "compiler/passes/passes.h"
@@ -8,9 +9,24 @@ namespace {
 
 using namespace ir;
 
+// Maps within maps stop here, so that no expression is too deep to walk.
+constexpr int kLongestChain = 16;
+
 class Inliner : public Rewriter {
  public:
-  explicit Inliner(const Graph& graph) : readers_(count_readers(graph)) {}
+  explicit Inliner(const Graph& graph) : readers_(count_readers(graph)) {
+    std::unordered_map<Array, int> chains;
+    for (Array array : reachable(graph)) {
+      if (array->kind != ArrayKind::Map || readers_[array] != 1) continue;
+      int longest = 0;
+      for (Array operand : arrays_read(array)) longest = std::max(longest, chains[operand]);
+      if (longest < kLongestChain) {
+        chains[array] = longest + 1;
+      } else {
+        ++readers_[array];
+      }
+    }
+  }
 
  private:
   Array rewrite(Array array) override {

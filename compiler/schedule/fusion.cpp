@@ -186,7 +186,7 @@ class Scope {
   bool has_room(int step, const ir::Shape& shape, bool per_sample) {
     const Group* group = group_at(step);
     return group && group->shape == shape && group->per_sample == per_sample &&
-           group->maps.size() < kMostMaps && !group->cleared;
+           std::max(group->maps.size(), group->stores.size()) < kMostMaps && !group->cleared;
   }
 
   // The group for element-wise work, no earlier than step `first`: that of its last operand, or else a later
