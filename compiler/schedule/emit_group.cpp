@@ -155,7 +155,8 @@ class GroupEmitter {
   }
 
   void walk_elements(size_t level) {
-    if (level == order_.size()) return finish_element();
+    LoadCache loads;
+    if (level == order_.size()) return finish_element(loads);
     // Here the vector's dimension is innermost.
     std::vector<int> order = order_;
     std::erase(order, vector_);
@@ -167,11 +168,17 @@ class GroupEmitter {
       walk_elements(level + 1);
     };
     if (span_[d] == step) return body(corner_[d].base);
+    // A scatter does little for each vector of samples, so the vectors share the loads of its subscripts.
+    // Those outlive the stores, which touch only the samples of one vector.
+    if (d == kRow && d == vector_ && group_.cleared && group_.maps.empty()) {
+      for (point_[d] = corner_[d]; point_[d].offset < span_[d]; point_[d].offset += step)
+        finish_element(loads);
+      return;
+    }
     b_.loop(corner_[d].base, end_of_block(d), step, name(d), body);
   }
 
-  void finish_element() {
-    LoadCache loads;
+  void finish_element(LoadCache& loads) {
     const auto source = [&](ir::Expr read) { return group_.sources.at(read->array); };
     Evaluator evaluator(b_, routine_.environment, source, point_, vector_, lanes_, loads);
     if (vector_ != kRow && group_.shape[vector_] % lanes_ != 0) evaluator.set_extent(extent(vector_));
