@@ -30,6 +30,8 @@ target_compile_definitions(test_backend PRIVATE SETTLE_C_COMPILER="${CMAKE_C_COM
 # The preset `tsan` runs only these, as the others link the runtime into programs that have no sanitizer.
 add_test(NAME backend_threads COMMAND test_backend "--test-case=threads*,*among cores*")
 settle_tests(compiler settle_api)
+# It runs more threads than there may be cores, and they should not spin.
+set_tests_properties(compiler PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 settle_tests(examples settle_api)
 settle_tests(reliability settle_api)
 settle_tests(solvers settle_api)

@@ -219,13 +219,17 @@ std::string ExpressionWriter::any(const Vocabulary& words, const Scope& scope, i
                               "(softplus($0)^1.37)"}),
                   {operand()});
     case 3: return fill("where($0, $1, $2)", {condition(words, scope, depth - 1), operand(), operand()});
-    case 4: {
+    case 4:
+    case 5: {
       if (points(scope) > kMostPoints / 8) return operand();
       const std::vector<Extent> shape = dice_.pick(words.arrays).shape;
       const Scope over = indices({shape.empty() ? Extent{"3", 3} : dice_.pick(shape)});
       const std::string kind = dice_.pick({"sum", "max", "min", "logsumexp"});
-      return fill("($0 / $1)",
-                  {reduction(kind, over, any(words, scope + over, depth - 1)), over[0].extent.text});
+      // Parts that vary at different rates are what the passes regroup.
+      const std::string body = fill(dice_.pick({"$0", "$1 * $2 + $0", "$1 * $2 * $0"}),
+                                    {any(words, scope + over, depth - 1), leaf(words, scope),
+                                     leaf(words, dice_.one_in(2) ? scope : over)});
+      return fill("($0 / $1)", {reduction(kind, over, body), over[0].extent.text});
     }
     default:
       return fill(dice_.pick({"($0 + $1)", "($0 + $1)", "($0 - 0.5 * $1)", "($0 * $1)", "($0 * $1)",

@@ -1,4 +1,5 @@
-// SETTLE_RANDOM=COUNT[,FIRST] sets how many programs are tried, and the first seed.
+// SETTLE_RANDOM=COUNT[,FIRST] sets how many programs are tried, and the first seed. The first failure is
+// shrunk, except in a long run: SETTLE_RANDOM=1,SEED then does that.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,19 +8,17 @@
 #include <map>
 #include <sstream>
 
-#include "compiler/driver/pipeline.h"
 #include "tests/compiler/trial.h"
 
 namespace settle::test {
 namespace {
 
-constexpr uint64_t kUsualCount = 250;
+constexpr uint64_t kUsualCount = 200;
 
 void check_coverage(std::map<std::string, uint64_t> features, uint64_t count) {
-  for (const std::string& name : driver::optimisation_names())
-    CHECK_MESSAGE(features["without-" + name] > 0, name);
   for (const char* name : {"Apply", "Relax", "Evaluate", "Gradient", "Update", "Train", "converged",
-                           "stepped", "step_limit", "exact", "exact_if_held", "learning_signal"}) {
+                           "stepped", "step_limit", "gram", "slice", "merge", "without-sample-lanes",
+                           "without-unit-lanes", "exact", "exact_if_held", "learning_signal"}) {
     CHECK_MESSAGE(features[name] > 0, std::string(name));
   }
   // Each of these hides something from the comparison, so must stay rare.

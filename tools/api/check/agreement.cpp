@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/expr/rewrite.h"
 #include "runtime/core/settle_runtime.h"
 
 namespace settle::check {
@@ -28,15 +29,24 @@ constexpr double kMargin = 4;
 // The test of convergence is itself subject to rounding, so it may pass a little sooner or later.
 double leeway_in_steps(double steps) { return 2 + steps / 10; }
 
+// A kernel lists only what it reads, which is less than its graph did before it was optimised.
+Values with_zeros_for_the_rest(const ir::Graph& graph, Values given, int64_t batch) {
+  for (ir::Array array : ir::reachable(graph)) {
+    if (array->kind == ir::ArrayKind::Variable)
+      given.try_emplace(array->name, ir::element_count(array->shape) * (array->per_sample ? batch : 1));
+  }
+  return given;
+}
+
 }  // namespace
 
 Reference::Reference(ir::Graph graph, Values given, int64_t batch, graph::Precision precision)
     : graph_(std::move(graph)),
-      given_(std::move(given)),
+      given_(with_zeros_for_the_rest(graph_, std::move(given), batch)),
       batch_(batch),
       precision_(precision),
       exact_(interpret::interpret(graph_, given_, batch)),
-      blew_up_(batch) {
+      worst_status_(batch) {
   for (const ir::Output& output : graph_.outputs) {
     if (!output.per_sample) continue;
     per_sample_.insert(output.name);
@@ -46,14 +56,16 @@ Reference::Reference(ir::Graph graph, Values given, int64_t batch, graph::Precis
       for (int64_t sample = 1; sample < batch; ++sample) values.insert(values.end(), one.begin(), one.end());
     }
     for (int64_t sample = 0; output.name.starts_with("status/") && sample < batch; ++sample) {
-      if (values[sample] >= double{SETTLE_DIVERGED}) blew_up_[sample] = true;
+      worst_status_[sample] = std::max(worst_status_[sample], values[sample]);
     }
   }
 }
 
 bool Reference::counts(const std::string& name, size_t place) const {
   if (!per_sample_.contains(name) || name.starts_with("status/")) return true;
-  return !blew_up_[place / (exact_.at(name).size() / batch_)];
+  const double status = worst_status_[place / (exact_.at(name).size() / batch_)];
+  // The last residual of a sample that never settles may be anything.
+  return status < static_cast<double>(name.starts_with("residual/") ? SETTLE_STEP_LIMIT : SETTLE_DIVERGED);
 }
 
 double Reference::distance(const std::string& name, const std::vector<double>& other) const {

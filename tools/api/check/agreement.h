@@ -38,7 +38,7 @@ class Reference {
   Values exact_;
   std::optional<Values> coarse_;
   std::set<std::string> per_sample_;
-  std::vector<bool> blew_up_;
+  std::vector<double> worst_status_;  // for each sample
 };
 
 }  // namespace settle::check

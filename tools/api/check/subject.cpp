@@ -51,6 +51,7 @@ Values Kernel::complete(const Values& given, int64_t batch, uint64_t draw) {
   for (int slot = 0; slot < runner_.slot_count(); ++slot) {
     if (runner_.array(slot).role != SETTLE_OUTPUT) all[runner_.array(slot).name] = arrays_[slot].values();
   }
+  for (const auto& [name, value] : settings_) all.try_emplace(name, 1, value);
   return joined(std::move(all), given);
 }
 
