@@ -36,7 +36,7 @@ TEST_CASE("each optimisation changes some kernel, and none changes its results")
       {.source = kTwinPhases, .goal = Goal::Gradient, .batch = 2, .expected_batch = 1},
       {.source = kTwinPhases, .goal = Goal::Relax, .expected_batch = 64},
       {.source = kReadTwice, .goal = Goal::Relax},
-      {.source = kOneMatrixTwice, .processor = Processor::Baseline, .batch = 2, .expected_batch = 2},
+      {.source = kOneMatrixTwice, .processor = Processor::Baseline, .batch = 4, .expected_batch = 4},
   };
   std::set<std::string> features;
   for (const Trial& trial : trials) {

@@ -48,7 +48,7 @@ TEST_CASE("each pass saves the work that it is there to save") {
     double least_factor;
   };
   const char* costly_invariant =
-      "input x[8]\nunit z[8]\nrule z[i] = z[i] / 2 + softplus(x[i])\nsolve damped(steps = 40)";
+      "input x[8]\nunit z[8]\nrule z[i] = abs(z[i]) / 2 + softplus(x[i])\nsolve damped(steps = 40)";
   const char* from_zero =
       "input x[32]\nparam W[32, 32]\nunit z[32]\nrule z[j] = x[j] + sum(i: W[i, j] * z[i])\nsolve "
       "damped(steps = 2)";
