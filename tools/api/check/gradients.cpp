@@ -146,8 +146,10 @@ class Prober {
       const double backward = slope(parameter, direction, -step);
       const double difference = (forward + backward) / 2;
       const double gap = std::abs(difference - gradient);
-      const double allowed =
-          kTolerance * std::max(std::abs(gradient), typical) + kNoise * size / std::max(step, kSteps[0]);
+      // At a minimum, where there is no slope to be relative to, there is still the curvature.
+      const double bend = std::abs(forward - backward);
+      const double allowed = kTolerance * std::max({std::abs(gradient), typical, bend}) +
+                             kNoise * size / std::max(step, kSteps[0]);
       if (gap <= allowed && gap < least_gap) {
         probe = {{}, gradient, difference, Finding::Passed};
         least_gap = gap;
@@ -155,7 +157,7 @@ class Prober {
       if (least_gap <= kSharp * std::max(std::abs(gradient), typical)) break;
       if (probe.finding == Finding::Passed) continue;
       if (step == kSteps[0]) probe.difference = difference;
-      const bool is_clear = gap > std::max(4 * std::abs(forward - backward), kFaintest);
+      const bool is_clear = gap > std::max(4 * bend, kFaintest);
       if (is_clear && std::isfinite(difference) && step == kSteps[0] && kind_ != GradientKind::Approximate)
         probe.finding = Finding::Failed;
     }
