@@ -55,7 +55,12 @@ class Accelerator {
       const Expr residual = ir::read(point_.residual[u]);
       return ir::enclose(ir::read(jump[u]) + damped(u, residual)) * residual;
     });
-    const Expr share = share_of(jump, both(accepted_, may_jump(below(space_.number(0), onward))));
+    const Expr is_far = points_far_out(jump);
+    // Going on would only lose the residual in rounding, and so fake a fixed point.
+    const double floor = 64 * limits_of(space_.precision).epsilon;
+    const Expr is_futile = both(is_far, below(now_, floor * floor * point_.squared_size));
+    const Expr is_allowed = both(negated(is_futile), may_jump(below(space_.number(0), onward)));
+    const Expr share = share_of(jump, both(accepted_, is_allowed));
     const Expr jumps = below(space_.number(0), share);
     loop_.set(jumped_, jumps);
     const State next = space_.vector([&](int u) {
@@ -64,7 +69,7 @@ class Accelerator {
       return x + damped(u, ir::enclose(ir::read(base_target_[u]) - x)) +
              ir::where(jumps, extra, space_.number(0));
     });
-    return {base_, base_target_, next};
+    return {base_, base_target_, next, is_far};
   }
 
  private:
@@ -104,6 +109,16 @@ class Accelerator {
         space_.vector([&](int u) { return if_accepted(ir::read(point_.target[u]), kept_target[u]); });
     space_.set(loop_, kept, base_);
     space_.set(loop_, kept_target, base_target_);
+  }
+
+  // Whether the model puts the fixed point well beyond the state, as it does at every step of z + 1 / z.
+  Expr points_far_out(const State& jump) {
+    const Array was_far = loop_.scalar(0);
+    const Expr outward =
+        space_.sum([&](int u) { return ir::read(jump[u]) * point_.scaled(u, ir::read(point_.x[u])); });
+    const Expr is_far = ir::enclose(if_accepted(below(0.1 * point_.squared_size, outward), was_far));
+    loop_.set(was_far, is_far);
+    return is_far;
   }
 
   // A damped step should change the residual by about its own size: by more, it overshoots.

@@ -98,8 +98,10 @@ Verdict judge_end(const System& system, const State& state, const State& target,
   return survey.verdict(ir::constant(system.context, SETTLE_STEPPED));
 }
 
-Verdict judge_step(const System& system, LoopBuilder& loop, const State& state, const State& target,
-                   Expr step_limit, Precision precision) {
+Verdict judge_step(const System& system, LoopBuilder& loop, const Proposal& proposal, Expr step_limit,
+                   Precision precision) {
+  const State& state = proposal.base;
+  const State& target = proposal.target;
   const Limits limits = limits_of(precision);
   const Expr step = ir::value_of(loop.counter());
   // A steady drift has a relative residual of 1 / step, so that is never within the tolerance.
@@ -109,7 +111,7 @@ Verdict judge_step(const System& system, LoopBuilder& loop, const State& state, 
       ir::where(at_most(step, number(step, 0)), number(step, 64 * limits.epsilon), number(step, 0));
 
   Survey survey(system.context, limits);
-  Expr passes = number(step, 1);
+  Expr passes = proposal.is_far ? negated(proposal.is_far) : number(step, 1);
   Expr peak = number(step, 0);
   for (int unit = 0; unit < std::ssize(state); ++unit) {
     if (!target[unit]) continue;

@@ -23,8 +23,8 @@ double default_tolerance(Precision precision);
 Verdict judge_end(const System& system, const State& state, const State& target, Precision precision);
 
 // Within a loop that runs to a tolerance. The status is SETTLE_STEP_LIMIT while there is more to do.
-Verdict judge_step(const System& system, LoopBuilder& loop, const State& state, const State& target,
-                   ir::Expr step_limit, Precision precision);
+Verdict judge_step(const System& system, LoopBuilder& loop, const Proposal& proposal, ir::Expr step_limit,
+                   Precision precision);
 
 // `verdict`, or SETTLE_NOT_FINITE in the first derived array that is not finite.
 Verdict blame_derived(const System& system, Verdict verdict, const State& state);

@@ -86,7 +86,7 @@ class Relaxer {
   void run_to_tolerance(const State& state, const Proposal& proposal, Relaxation& relaxation) {
     const Expr limit = system_.settings.scalar("max_steps/" + system_.phase.name, double(step_limit_));
     const Expr step = ir::value_of(loop_.counter());
-    const Verdict now = judge_step(system_, loop_, proposal.base, proposal.target, limit, precision_);
+    const Verdict now = judge_step(system_, loop_, proposal, limit, precision_);
     const Array active = loop_.scalar(1);
     const Expr unfinished =
         both(ir::apply(Op::Equal, {now.status, number(SETTLE_STEP_LIMIT)}), below(step, limit));

@@ -13,6 +13,8 @@ struct Proposal {
   State base;
   State target;  // F, for each iterated array; null for others
   State next;
+  // If not null, whether the solver knows the fixed point to be far off, however small the residual is.
+  ir::Expr is_far;
 };
 
 // What the solver makes of a phase's starting state, before its loop.
