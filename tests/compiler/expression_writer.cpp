@@ -122,7 +122,7 @@ std::string ExpressionWriter::subscript(const Extent& extent, const Scope& scope
     return fill(dice_.one_in(8) ? "$1 - 1 - $0" : "$0", {dice_.pick(alike).name, extent.text});
 
   const Index a = dice_.pick(scope);
-  const Index b = scope.back();
+  const Index& b = scope.back();
   if (dice_.one_in(4)) {
     const Declared table = name_array("t", {a.extent});
     declare(fill("index $0 < $1", {declaration(table), extent.text}));
