@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t kSlack = 256;
 constexpr int64_t kAlignment = 16;
 constexpr int64_t kMostRows = 128;
+// Each thread has room for a whole tile, however small the batch.
+constexpr int64_t kLargeTileBytes = int64_t{64} << 20;
 
 struct Lifetime {
   Buffer* buffer = nullptr;
@@ -79,7 +81,8 @@ int64_t choose_tile_rows(const Plan& plan, int64_t row_bytes, int64_t weight_byt
   if (plan.policy.sample_lanes) weight_bytes = 0;
   const int64_t budget = has_tolerance && plan.compacts ? std::max(machine.l2_bytes / 2, weight_bytes)
                                                         : std::max(machine.l1_bytes / 2, weight_bytes);
-  const int64_t fewest = weight_bytes > machine.l2_bytes / 2 ? kMostRows / 2 : 1;
+  const int64_t affordable = std::clamp<int64_t>(kLargeTileBytes / (row_bytes + 1), 1, kMostRows / 2);
+  const int64_t fewest = weight_bytes > machine.l2_bytes / 2 ? affordable : 1;
   const int64_t rows = std::clamp<int64_t>(budget / std::max<int64_t>(row_bytes, 1), fewest, kMostRows);
   return std::max(block, int64_t(std::bit_floor(uint64_t(rows))));
 }

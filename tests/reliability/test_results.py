@@ -60,7 +60,8 @@ SLOPES = {
 }
 
 # Each means something to C, to its library or to the generated code.
-AWKWARD_NAMES = "double main exp int NULL errno batch arrays scratch i0 settle_run __FILE__ θ theta".split()
+AWKWARD_NAMES = ["double", "main", "exp", "int", "NULL", "errno", "__FILE__", "θ", "theta"]
+AWKWARD_NAMES += ["batch", "arrays", "scratch", "i0", "settle_run"]
 
 # The examples' sizes, cut down to suit the interpreter.
 SMALL = {"pixels": 16, "hidden": 5, "wide": 6, "narrow": 5, "middle": 6, "side": 8, "first": 2, "second": 2}

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import subprocess
 
 from support import SOURCE, UserTest
@@ -41,13 +40,12 @@ class Sizes(UserTest):
     def within_limit(self, *words, status=0):
         """Runs settle in 2 GiB, so that every machine refuses the same. Gives its peak MiB and its messages."""
         with subprocess.Popen(
-            ["settle", *map(str, words)],
+            ["prlimit", f"--as={LIMIT}", "settle", *map(str, words)],
             cwd=self.folder,
             env=self.environment,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (LIMIT, LIMIT)),
         ) as process:
             messages = process.stderr.read()
             _, ending, usage = os.wait4(process.pid, 0)
@@ -78,6 +76,10 @@ class Sizes(UserTest):
         self.assertIn(
             "the limit is 2^42", self.within_limit("compile", "net.ign", "-o", "net.o", status=1)[1]
         )
+
+    def test_one_large_sample_does_not_need_the_room_of_many(self):
+        self.write("net.ign", LAYER)
+        self.within_limit("run", "net.ign", "--data=stripes", "-Dspread=200", "-Dn=20000", "--steps=2")
 
     def test_evaluation_takes_a_smaller_batch_where_its_own_would_not_fit(self):
         self.write("net.ign", "input x\nunit z\nrule z = x\nreport wide[i < 1500000] = z + i")
