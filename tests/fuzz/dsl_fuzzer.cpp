@@ -1,4 +1,4 @@
-// Any text must give a program or a CompileError. docs/language.md has the command.
+// Any text must give a program or a CompileError. docs/reliability.md has the command.
 #include <cstddef>
 #include <cstdint>
 #include <string>
