@@ -17,15 +17,25 @@ endif()
 
 find_package(fmt REQUIRED)
 
+# A precompiled header fits one level of optimisation. Other builds than the release mix levels within a library.
+if(NOT CMAKE_CXX_FLAGS_RELEASE STREQUAL "-O2")
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+# settle_precompile(NAME HEADER...) makes a target whose precompiled header others reuse.
+function(settle_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common_headers.h ${ARGN})
+endfunction()
+settle_precompile(settle_headers)
+
 # settle_library(NAME FOLDER DEPENDENCY...) makes a static library of the C++ sources in a folder.
 function(settle_library name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE fmt::fmt ${ARGN})
-    return()
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} PUBLIC fmt::fmt ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM settle_headers)
 endfunction()

@@ -5,16 +5,20 @@ add_library(settle_test_main STATIC support/main.cpp)
 target_link_libraries(settle_test_main PUBLIC doctest::doctest)
 target_compile_definitions(settle_test_main PUBLIC SETTLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+settle_precompile(settle_test_headers <doctest/doctest.h>)
+target_compile_options(settle_test_headers PRIVATE -O0)
+# A precompiled header fits only code of its own kind, and the tests are programs, not libraries.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+set_target_properties(settle_test_headers PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+
 # settle_tests(FOLDER LIBRARY...) makes the doctest program test_FOLDER.
 function(settle_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE settle_test_main ${ARGN})
   # The time goes into building tests, not into running their own code.
   target_compile_options(test_${folder} PRIVATE -O0)
+  target_precompile_headers(test_${folder} REUSE_FROM settle_test_headers)
   add_test(NAME ${folder} COMMAND test_${folder})
   set_tests_properties(${folder} PROPERTIES LABELS cpp)
 endfunction()

@@ -24,3 +24,4 @@ add_custom_command(
   VERBATIM)
 target_sources(settle_backend PRIVATE backend_digest.h)
 target_include_directories(settle_backend PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(settle_backend PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

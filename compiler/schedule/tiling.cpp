@@ -38,9 +38,10 @@ int place_of_axis(Expr read, int axis) {
   return is_plain ? int(found - read->indices.begin()) : -1;
 }
 
-// Whether a read is of a sparse input, or of a map that only ever replaces its values by 0.
+// Whether a read is of a sparse input, or of a map that keeps its zeros.
 bool is_sparse(Expr e, const Options& options) {
   if (e->op == Op::Where) return ir::is_constant(e->operands[2], 0) && is_sparse(e->operands[1], options);
+  if (e->op == Op::Power) return e->exponent.numerator() > 0 && is_sparse(e->operands[0], options);
   if (e->op != Op::Read) return false;
   if (e->array->kind == ir::ArrayKind::Map) return is_sparse(e->array->body, options);
   return e->array->kind == ir::ArrayKind::Variable && options.sparse_inputs.contains(e->array->name);

@@ -146,6 +146,27 @@ class Bench:
             "AVX2", HEADLINE[:5], lambda r: (self.settle(r, "--cpu", "haswell"), peer("jax", r.name, **limit))
         )
 
+    def tolerance(self) -> None:
+        """Whether a run to a tolerance costs the mean number of steps, or the most."""
+
+        def cells(label: str, *options: str) -> list[str]:
+            ours = self.settle(Row("tolerance", "tolerance", "--batch 1024 --phase main"), *options)
+            return [label, f"{ours['mean_steps']:.0f}", milliseconds(ours)]
+
+        rows = [cells("by default"), cells("`--disable compact`", "--disable", "compact")]
+        rows.append(cells("the mean as fixed steps", "--steps", rows[0][1]))
+        table("Running to a tolerance", ["run", "mean steps", "time"], rows)
+
+    def python(self) -> None:
+        command: list[str | Path] = [sys.executable, HERE / "python_overhead.py", "--settle", self.options.settle]
+        package = str(self.options.settle.parents[1] / "python")
+        print("\n### Python\n", flush=True)
+        subprocess.run([*command, "--data", self.options.mnist], check=True, env=os.environ | {"PYTHONPATH": package})
+
+    def libraries(self) -> None:
+        print("\n### Other libraries\n", flush=True)
+        subprocess.run([sys.executable, HERE / "libraries.py", "--settle", self.options.settle], check=True)
+
     def scaling(self) -> None:
         """Compile time against width and depth, and memory against steps."""
 
@@ -183,7 +204,7 @@ def stack_of(depth: int) -> str:
 
 
 def main() -> None:
-    suites = ["headline", "breadth", "avx2", "scaling"]
+    suites = ["headline", "breadth", "avx2", "scaling", "tolerance", "python", "libraries"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mnist", type=Path, required=True)
     parser.add_argument("--settle", type=Path, default=HERE.parents[1] / "build/bin/settle")

@@ -21,3 +21,4 @@ set_source_files_properties(bundle.cpp PROPERTIES OBJECT_DEPENDS ${bundle}
                             COMPILE_DEFINITIONS SETTLE_BUNDLE="${bundle}")
 # JSON takes far longer to optimise than it could ever take to run.
 target_compile_options(settle_report PRIVATE -O0)
+set_target_properties(settle_report PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
