@@ -25,6 +25,7 @@ State Space::vector(const Element& element) const {
 
 ir::Expr Space::sum(const Element& element) const {
   std::vector<ir::Expr> terms;
+  terms.reserve(system.iterated.size());
   for (int unit : system.iterated)
     terms.push_back(ir::sum(ir::axes(system.context, shape(unit)), element(unit)));
   return ir::enclose(ir::add(system.context, terms));
