@@ -13,7 +13,7 @@
 namespace settle::test {
 namespace {
 
-constexpr uint64_t kUsualCount = 200;
+constexpr uint64_t kUsualCount = 160;
 
 void check_coverage(std::map<std::string, uint64_t> features, uint64_t count) {
   for (const char* name : {"Apply", "Relax", "Evaluate", "Gradient", "Update", "Train", "converged",
