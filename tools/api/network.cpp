@@ -131,7 +131,8 @@ Dataset Network::read_data(const std::filesystem::path& path, const DataOptions&
   return data::load_dataset(path.empty() ? std::filesystem::path(defaults.data) : path, inputs(),
                             {.test = options.test,
                              .classes = options.classes.empty() ? defaults.classes : options.classes,
-                             .type = engine_->type});
+                             .type = engine_->type,
+                             .keep_pixels = options.keep_pixels});
 }
 
 Split Network::make_split(const Arrays& inputs) const {
