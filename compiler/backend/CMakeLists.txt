@@ -9,7 +9,10 @@ target_include_directories(settle_backend SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(settle_backend PRIVATE ${llvm_libraries} Threads::Threads)
 # LLVM's inline functions must be compiled as they were for its archives.
 target_compile_definitions(settle_backend PRIVATE $<$<NOT:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>>:NDEBUG>)
-target_link_options(settle_backend INTERFACE LINKER:--gc-sections LINKER:--as-needed LINKER:--exclude-libs,ALL)
+# A shared library hides its LLVM. In an executable, that would hide a sanitizer's malloc and free too.
+set(is_library "$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>")
+target_link_options(settle_backend INTERFACE LINKER:--gc-sections LINKER:--as-needed
+                                             "$<${is_library}:LINKER:--exclude-libs,ALL>")
 # LLVM's headers take far longer to compile than this code does, so read them once.
 set_target_properties(settle_backend PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
