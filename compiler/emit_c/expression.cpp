@@ -103,6 +103,9 @@ Expression compose(const loops::Instruction& instruction, const Operands& in, in
     case Op::Log:
     case Op::Tanh:
     case Op::Pow: return function_call(std::string(name_of(op)) + libm_suffix, in);
+    case Op::LaneBits: return prefix("(int64_t)", in[0]);
+    case Op::LowestBit:
+    case Op::DropLowestBit:
     case Op::Relu:
     case Op::Sigmoid:
     case Op::Softplus:

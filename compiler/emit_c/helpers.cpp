@@ -15,6 +15,9 @@ struct Helper {
 constexpr std::array kHelpers = std::to_array<Helper>({
     {"min_index", "static inline int64_t min_index(int64_t a, int64_t b) { return a < b ? a : b; }\n"},
     {"max_index", "static inline int64_t max_index(int64_t a, int64_t b) { return a > b ? a : b; }\n"},
+    {"lowest_bit",
+     "static inline int64_t lowest_bit(int64_t a) { return a % 2 ? 0 : 1 + lowest_bit(a / 2); }\n"},
+    {"drop_lowest_bit", "static inline int64_t drop_lowest_bit(int64_t a) { return a & (a - 1); }\n"},
     {"minimum", "static inline real minimum(real a, real b) { return a < b || isnan(a) ? a : b; }\n"},
     {"maximum", "static inline real maximum(real a, real b) { return a > b || isnan(a) ? a : b; }\n"},
     {"relu", "static inline real relu(real x) { return x < 0 ? 0 : x; }\n"},

@@ -65,7 +65,7 @@ AWKWARD_NAMES += ["batch", "arrays", "scratch", "i0", "settle_run"]
 
 # The examples' sizes, cut down to suit the interpreter.
 SMALL = {"pixels": 16, "hidden": 5, "wide": 6, "narrow": 5, "middle": 6, "side": 8, "first": 2, "second": 2}
-SMALL |= {"depth": 3, "n": 4}
+SMALL |= {"depth": 3, "n": 4, "seen": 3, "classes": 3}
 
 
 class Results(UserTest):
@@ -193,7 +193,15 @@ class Results(UserTest):
         (self.folder / "a*").mkdir()
         program = self.write('a*/#error "%s\\\n??.ign', "\n".join(lines))
 
-        strict = ["gcc", "-std=c11", "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
+        strict = [
+            "gcc",
+            "-std=c11",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-fsyntax-only",
+            f"-I{SOURCE}/runtime/core",
+        ]
         self.settle("compile", program, "--emit", "c", "-o", "net.c")
         self.settle("compile", program, "-o", "net.o")
         self.shell(*strict, "net.c")
