@@ -152,7 +152,7 @@ Loop Context::intern(LoopNode node) {
 }
 
 void Context::set_origin(Array array, Origin origin) {
-  if (array->kind != ArrayKind::Carried) tables_->origins.try_emplace(array, std::move(origin));
+  if (array->kind != ArrayKind::Carried) tables_->origins.insert({array, std::move(origin)});
 }
 
 const Origin* Context::origin(Array array) const {

@@ -131,9 +131,9 @@ Verdict judge_step(const System& system, LoopBuilder& loop, const Proposal& prop
 }
 
 Verdict blame_derived(const System& system, Verdict verdict, const State& state) {
-  for (auto unit = system.derived.rbegin(); unit != system.derived.rend(); ++unit) {
-    const Expr is_well = is_finite(magnitude(state[*unit]));
-    verdict.culprit = ir::enclose(ir::where(is_well, verdict.culprit, number(is_well, *unit)));
+  for (const int unit : std::views::reverse(system.derived)) {
+    const Expr is_well = is_finite(magnitude(state[unit]));
+    verdict.culprit = ir::enclose(ir::where(is_well, verdict.culprit, number(is_well, unit)));
     verdict.status = ir::enclose(ir::where(is_well, verdict.status, number(is_well, SETTLE_NOT_FINITE)));
   }
   return verdict;

@@ -3,6 +3,7 @@
 #include "compiler/schedule/plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "compiler/expr/rewrite.h"
@@ -152,8 +153,8 @@ class Planner {
     std::vector<Task> tasks;
     if (!rows_.deliveries.empty()) tasks.push_back(tile_task(rows_, {}, int(strands_.size())));
     // A loop is younger than any that it needs.
-    for (auto strand = strands_.rbegin(); strand != strands_.rend(); ++strand) {
-      tasks.push_back(tile_task(strand->second.second, strand->first, strand->second.first));
+    for (const auto& [loop, strand] : std::views::reverse(strands_)) {
+      tasks.push_back(tile_task(strand.second, loop, strand.first));
     }
     return tasks;
   }

@@ -158,10 +158,17 @@ class Bench:
         table("Running to a tolerance", ["run", "mean steps", "time"], rows)
 
     def python(self) -> None:
-        command: list[str | Path] = [sys.executable, HERE / "python_overhead.py", "--settle", self.options.settle]
+        command: list[str | Path] = [
+            sys.executable,
+            HERE / "python_overhead.py",
+            "--settle",
+            self.options.settle,
+        ]
         package = str(self.options.settle.parents[1] / "python")
         print("\n### Python\n", flush=True)
-        subprocess.run([*command, "--data", self.options.mnist], check=True, env=os.environ | {"PYTHONPATH": package})
+        subprocess.run(
+            [*command, "--data", self.options.mnist], check=True, env=os.environ | {"PYTHONPATH": package}
+        )
 
     def libraries(self) -> None:
         print("\n### Other libraries\n", flush=True)
