@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "compiler/graph/scalars.h"
 #include "runtime/core/settle_runtime.h"
 
