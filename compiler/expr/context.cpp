@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <deque>
@@ -20,7 +21,9 @@ class Identity {
   }
   bool operator==(const Identity&) const = default;
   struct Hash {
-    size_t operator()(const Identity& identity) const { return boost::hash_value(identity.words_); }
+    size_t operator()(const Identity& identity) const {
+      return boost::hash_range(identity.words_.begin(), identity.words_.end());
+    }
   };
 
  private:
@@ -40,7 +43,7 @@ class Identity {
     }
   }
 
-  std::vector<int64_t> words_;
+  boost::container::small_vector<int64_t, 16> words_;
 };
 
 template <class Child>

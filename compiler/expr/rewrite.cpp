@@ -1,7 +1,9 @@
 #include "compiler/expr/rewrite.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <memory_resource>
 #include <unordered_set>
 
 namespace settle::ir {
@@ -44,8 +46,11 @@ class AxisSubstitution : public Rewriter {
 template <class Node>
 std::vector<Node> post_order(std::span<const Node> roots, auto children_of) {
   std::vector<Node> order;
-  std::unordered_set<Node> seen;
-  std::vector<std::pair<Node, bool>> stack;
+  // Most walks are short, and allocating would be most of their cost.
+  std::array<std::byte, 2048> space;
+  std::pmr::monotonic_buffer_resource memory(space.data(), space.size());
+  std::pmr::unordered_set<Node> seen(&memory);
+  std::pmr::vector<std::pair<Node, bool>> stack(&memory);
   const auto push = [&](const auto& nodes) {
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) stack.emplace_back(*node, false);
   };
@@ -77,6 +82,7 @@ void add_tables(const std::vector<Index>& indices, std::vector<Array>& arrays) {
 }
 
 std::vector<Array> without_repeats(std::vector<Array> arrays) {
+  if (arrays.size() < 2) return arrays;
   std::unordered_set<Array> seen;
   std::erase_if(arrays, [&](Array array) { return !seen.insert(array).second; });
   return arrays;

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -68,8 +68,8 @@ def output_of(command: Sequence[str | Path], **environment: str) -> Figures:
 
 
 @cache
-def peer(name: str, workload: str, **environment: str) -> Figures:
-    return output_of([sys.executable, HERE / "peers.py", name, workload], **environment)
+def peer(name: str, workload: str) -> Figures:
+    return output_of([sys.executable, HERE / "peers.py", name, workload])
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -114,15 +114,26 @@ class Bench:
                 cold, ours = (self.settle(row, SETTLE_CACHE_DIR=folder) for _ in range(2))
             theirs = [peer(name, row.peer_workload or row.name) for name in self.options.peers]
             compiles = [milliseconds(figures, "compile_seconds") for figures in (cold, ours, theirs[0])]
+            # The peers hold a few batches of made-up data, and not all of MNIST.
+            alike = self.settle(replace(row, on_mnist=False), "--no-cache") if row.on_mnist else cold
+            memory = [f"{figures['megabytes']:.0f} MB" for figures in (alike, theirs[0])]
             costs.append(
-                [row.name, *compiles, *(f"{figures['megabytes']:.0f} MB" for figures in (cold, theirs[0]))]
+                [row.name, *compiles, *memory, f"{cold['megabytes']:.0f} MB" if row.on_mnist else ""]
             )
             share = ours["operations"] / ours["seconds_per_step"] / peak
             return [row.name, *map(milliseconds, [ours, *theirs]), speedup(ours, theirs), f"{share:.0%}"]
 
         columns = ["workload", "Settle", *self.options.peers, "over the best", f"of {peak / 1e9:.0f} GFLOP/s"]
         table("A training step", columns, map(cells, self.chosen(HEADLINE)))
-        columns = ["workload", "cold compile", "from the cache", "JAX's compile", "peak memory", "JAX's"]
+        columns = [
+            "workload",
+            "cold compile",
+            "from the cache",
+            "JAX's compile",
+            "memory",
+            "JAX's",
+            "with MNIST",
+        ]
         table("Compile time and memory", columns, costs)
 
     def against_jax(
@@ -141,9 +152,9 @@ class Bench:
         )
 
     def avx2(self) -> None:
-        limit = {"XLA_FLAGS": "--xla_cpu_max_isa=AVX2"}
+        """Our AVX2 code, against JAX with all that the machine has."""
         self.against_jax(
-            "AVX2", HEADLINE[:5], lambda r: (self.settle(r, "--cpu", "haswell"), peer("jax", r.name, **limit))
+            "AVX2", HEADLINE[:5], lambda r: (self.settle(r, "--cpu", "haswell"), peer("jax", r.name))
         )
 
     def tolerance(self) -> None:
