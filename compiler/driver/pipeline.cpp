@@ -88,8 +88,7 @@ Lowered lower(graph::Job job, const graph::Request& request, const Options& opti
   for (const Pass& pass : kPasses) {
     if (options.disabled.contains(pass.name)) continue;
     Graph rewritten = pass.run(graph, request, options);
-    if (std::ranges::equal(rewritten.outputs, graph.outputs, {}, &ir::Output::value, &ir::Output::value))
-      continue;
+    if (passes::same_outputs(rewritten, graph)) continue;
     graph = std::move(rewritten);
     ir::verify(graph);
     const double operations = ir::count_operations(graph, options.expected_batch);

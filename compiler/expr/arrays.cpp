@@ -139,8 +139,7 @@ Expr reduce(Reducer reducer, std::span<const Index> over, Expr body) {
 
 Expr batch_sum(std::span<const Index> over, Expr body) { return sum_over(over, body, true); }
 
-Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const Index> domain, Expr body,
-             bool over_batch) {
+Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const Index> domain, Expr body) {
   Context& context = *body->context;
   const AxisSet placing = set_of(target);
   std::vector<Index> placed;
@@ -159,7 +158,7 @@ Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const 
   order.insert(order.end(), summed.begin(), summed.end());
   const Renumbering renumbering(order);
   for (Index& a : summed) a = substitute_axes(a, renumbering.replacements);
-  const Expr value = sum_over(summed, substitute_axes(body, renumbering.replacements), over_batch);
+  const Expr value = sum(summed, substitute_axes(body, renumbering.replacements));
 
   ArrayNode node;
   for (Index subscript : target) node.target.push_back(substitute_axes(subscript, renumbering.replacements));

@@ -52,8 +52,7 @@ inline Expr sum(std::span<const Index> over, Expr body) { return reduce(Reducer:
 Expr batch_sum(std::span<const Index> over, Expr body);
 // An expression in axes(shape): at each element, the sum of `body` over the points of `domain` (Axis indices)
 // whose `target` is that element. It is a plain sum where the targets are distinct axes, else a Scatter.
-Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const Index> domain, Expr body,
-             bool over_batch = false);
+Expr scatter(const Shape& shape, std::span<const Index> target, std::span<const Index> domain, Expr body);
 
 // Arrays.
 Array variable(Context& context, std::string name, Role role, Shape shape, bool per_sample);

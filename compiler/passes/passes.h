@@ -8,6 +8,9 @@
 
 namespace settle::passes {
 
+// Whether a pass has left a graph as it was.
+bool same_outputs(const ir::Graph& a, const ir::Graph& b);
+
 // Where a loop reads one slice of an array that it works out anew on each trip, works out that slice alone.
 ir::Graph slice_reads(const ir::Graph& graph);
 

@@ -127,11 +127,11 @@ class Pruner : public Rewriter {
   std::unordered_map<Loop, std::set<int>> live_;
 };
 
+}  // namespace
+
 bool same_outputs(const Graph& a, const Graph& b) {
   return std::ranges::equal(a.outputs, b.outputs, {}, &Output::value, &Output::value);
 }
-
-}  // namespace
 
 Graph trim_loops(const Graph& graph) {
   // A carry that one loop drops can be all that kept a carry of an earlier or an inner loop alive.

@@ -71,9 +71,7 @@ class GroupEmitter {
   }
 
   Value extent(int d) {
-    if (d != kRow) return b_.integer(group_.shape[d]);
-    const Value block = b_.integer(policy_.row_block);
-    return b_.multiply(b_.emit(L::Divide, {b_.add(routine_.end, policy_.row_block - 1), block}), block);
+    return d == kRow ? rounded_up(b_, routine_.end, policy_.row_block) : b_.integer(group_.shape[d]);
   }
   bool is_ragged(int d) const { return d != kRow && group_.shape[d] % span_[d] != 0; }
   static const char* name(int d) { return d == kRow ? "sample" : "i"; }

@@ -43,6 +43,11 @@ std::vector<Expr> by_variation(std::vector<Expr> factors) {
 
 }  // namespace
 
+Value rounded_up(loops::Builder& b, Value value, int64_t multiple) {
+  const Value size = b.integer(multiple);
+  return b.multiply(b.emit(L::Divide, {b.add(value, multiple - 1), size}), size);
+}
+
 Value offset_in(loops::Builder& b, const Layout& layout, const PerDimension<Coordinate>& at) {
   Value total = b.integer(0);
   int64_t constant = 0;

@@ -25,6 +25,8 @@ struct Environment {
       scalar_index;  // for an index that names no axis; -1 to work it out in place
 };
 
+Value rounded_up(loops::Builder& b, Value value, int64_t multiple);
+
 // The offset of an element in a buffer.
 Value offset_in(loops::Builder& b, const Layout& layout, const PerDimension<Coordinate>& at);
 

@@ -87,12 +87,8 @@ class TaskEmitter {
       case Storage::Scratch: return advance(scratch_, b_.integer(buffer.place));
       case Storage::Rows: break;
     }
-    const Value start = b_.add(b_.multiply(rounded_up(batch_, SETTLE_ROW_PADDING), buffer.place), tile);
+    const Value start = b_.add(b_.multiply(rounded_up(b_, batch_, SETTLE_ROW_PADDING), buffer.place), tile);
     return advance(shared_, b_.add(start, plan_.module.shared_bytes / plan_.module.real_bytes));
-  }
-
-  Value rounded_up(Value value, int64_t multiple) {
-    return b_.multiply(b_.emit(L::Divide, {b_.add(value, multiple - 1), b_.integer(multiple)}), multiple);
   }
 
   template <class Use>
@@ -207,7 +203,7 @@ class TaskEmitter {
   // good.
   void compact(const Buffer& flags, Value active, const Tile& tile) {
     const Value rows = b_.get(tile.rows);
-    b_.when(b_.emit(L::Less, {rounded_up(active, plan_.policy.row_block), rows}), [&] {
+    b_.when(b_.emit(L::Less, {rounded_up(b_, active, plan_.policy.row_block), rows}), [&] {
       const Value donor = b_.variable(active, "donor");
       b_.loop(b_.integer(0), active, 1, "sample", [&](Value hole) {
         b_.when(b_.emit(L::Not, {is_active(flags, hole)}), [&] {
