@@ -26,7 +26,7 @@ Evaluation evaluate(Runner& runner, const Names& names, const Split& split, cons
   const int64_t batch = std::min(plan.batch, split.samples);
   const auto inputs = match_inputs(runner, split);
   const auto reports = runner.find_all("report/");
-  const Monitor monitor(runner, names);
+  const Monitor monitor(runner, names, plan.watcher);
   Evaluation result{monitor.empty_tally()};
   std::vector<Tensor> chains;
   for (const auto& [name, slot] : runner.find_all("chain/")) chains.push_back(runner.allocate(slot, batch));

@@ -11,6 +11,7 @@ struct EvaluationPlan {
   uint64_t seed = 0;
   bool keep_samples = false;  // give each sample's reports, in place of their mean; not for a team
   Team* team = nullptr;
+  Watcher watcher;
 };
 
 struct Evaluation {

@@ -66,6 +66,16 @@ void Runner::bind(int slot, const Tensor& tensor) {
   bound_sizes_[slot] = tensor.size();
 }
 
+void Runner::bind_sample_of(const Runner& other, int64_t row) {
+  for (int slot = 0; slot < slot_count(); ++slot) {
+    const int theirs = other.find(array(slot).name);
+    if (theirs == kAbsent || (array(slot).per_sample && array(slot).written)) continue;
+    const int64_t skipped = array(slot).per_sample ? row * sample_sizes_[slot] : 0;
+    pointers_[slot] = static_cast<char*>(other.pointers_[theirs]) + skipped * kernel_->real_bytes;
+    bound_sizes_[slot] = sample_sizes_[slot];
+  }
+}
+
 Tensor Runner::allocate(int slot, int64_t batch) {
   owned_[slot] = Tensor(shape(slot, batch), type_);
   bind(slot, owned_[slot]);

@@ -40,6 +40,9 @@ class Runner {
 
   // The caller keeps the elements alive while the runner uses them.
   void bind(int slot, const Tensor& tensor);
+  // Binds what one sample of another runner's last call was given. State for each sample is left out, as that
+  // call has replaced it.
+  void bind_sample_of(const Runner& other, int64_t row);
   // Binds zeros that the runner keeps alive, and returns them.
   Tensor allocate(int slot, int64_t batch);
   // Makes room for calls on up to `batch` samples: the workspace, random keys, and any output or state that

@@ -41,8 +41,6 @@ std::string describe(const Failure& failure, const Names& names) {
   constexpr double kNearlySettled = 1e-3;
   if (failure.status == SETTLE_STEP_LIMIT && failure.residual < kNearlySettled)
     text += "\n  hint: if more steps do not help, rounding may be the limit: raise tol, or use f64";
-  if (failure.step_is_bound)
-    text += "\n  hint: relax that sample alone, as `settle run` does, to find the very step";
   return fmt::format("{}\n  hint: {}", text, advice(failure.status));
 }
 
@@ -66,8 +64,8 @@ Tally combine(const Tally& own, Team* team) {
   return total;
 }
 
-Monitor::Monitor(const Runner& runner, const Names& names)
-    : runner_(&runner), phase_count_(names.phases.size()) {
+Monitor::Monitor(const Runner& runner, const Names& names, Watcher watcher)
+    : runner_(&runner), names_(&names), watcher_(std::move(watcher)) {
   for (int phase = 0; phase < std::ssize(names.phases); ++phase) {
     const auto find = [&](const char* prefix) { return runner.find(prefix + names.phases[phase]); };
     if (find("status/") == Runner::kAbsent) continue;
@@ -77,7 +75,7 @@ Monitor::Monitor(const Runner& runner, const Names& names)
   }
 }
 
-Tally Monitor::empty_tally() const { return {.phases = std::vector<PhaseTally>(phase_count_)}; }
+Tally Monitor::empty_tally() const { return {.phases = std::vector<PhaseTally>(names_->phases.size())}; }
 
 std::optional<Failure> Monitor::failure(int64_t row) const {
   for (const Slots& slots : slots_) {
@@ -94,6 +92,16 @@ std::optional<Failure> Monitor::failure(int64_t row) const {
                    .step_is_bound = is_not_finite && slots.is_unwatched};
   }
   return std::nullopt;
+}
+
+Failure Monitor::explained_failure(int64_t row) const {
+  const Failure seen = failure(row).value();
+  if (!seen.step_is_bound || !watcher_) return seen;
+  Runner watched = watcher_();
+  watched.bind_sample_of(*runner_, row);
+  watched.reserve(1);
+  watched.run(1, SETTLE_PREPARE | SETTLE_RELAX);
+  return Monitor(watched, *names_).failure(0).value_or(seen);
 }
 
 int64_t Monitor::add_to(Tally& tally, int64_t rows, int64_t first, std::span<const int64_t> samples) const {
@@ -115,7 +123,7 @@ int64_t Monitor::add_to(Tally& tally, int64_t rows, int64_t first, std::span<con
     }
     failed += any_failed;
     if (any_failed && !tally.first_failure) {
-      tally.first_failure = failure(row);
+      tally.first_failure = explained_failure(row);
       tally.first_failure->sample = samples.empty() ? first + row : samples[row];
     }
   }

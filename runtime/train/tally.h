@@ -1,6 +1,7 @@
 // How the relaxations of many samples ended.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -64,10 +65,14 @@ struct Tally {
 // The tally of all of a team's samples.
 Tally combine(const Tally& own, Team* team);
 
+// Gives a kernel's twin that watches each of its fixed steps. That is slow, so it serves only to explain a
+// failure.
+using Watcher = std::function<Runner()>;
+
 // Reads a kernel's status outputs.
 class Monitor {
  public:
-  Monitor(const Runner& runner, const Names& names);
+  Monitor(const Runner& runner, const Names& names, Watcher watcher = {});
 
   Tally empty_tally() const;
   // In the first phase that has one. Its sample is the row.
@@ -82,9 +87,12 @@ class Monitor {
     bool is_unwatched;
   };
   double read(int slot, int64_t row) const { return slot == Runner::kAbsent ? 0 : runner_->get(slot, row); }
+  // With its very step, if the sample can be relaxed again under watch.
+  Failure explained_failure(int64_t row) const;
 
   const Runner* runner_;
-  size_t phase_count_;
+  const Names* names_;
+  Watcher watcher_;
   std::vector<Slots> slots_;
 };
 

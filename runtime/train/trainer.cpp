@@ -40,8 +40,8 @@ double schedule_factor(Schedule schedule, int64_t update, int64_t updates) {
   return 1;
 }
 
-Trainer::Trainer(Kernels kernels, Parameters& parameters, const Names& names, const Split& split, Rows rows,
-                 Plan plan)
+Trainer::Trainer(const Kernels& kernels, Parameters& parameters, const Names& names, const Split& split,
+                 Rows rows, Plan plan)
     : kernels_(kernels),
       parameters_(&parameters),
       names_(&names),
@@ -49,7 +49,8 @@ Trainer::Trainer(Kernels kernels, Parameters& parameters, const Names& names, co
       plan_(within(plan, samples())),
       share_(share_of(plan_.batch, kernels.team)),
       feeder_(*kernels.step, split, share_.count, plan.shift),
-      monitor_(*kernels.step, names),
+      // A chain has moved on by the time that its sample is seen to have failed.
+      monitor_(*kernels.step, names, kernels.step->find_all("chain/").empty() ? kernels.watcher : nullptr),
       optimizer_(kernels.team != nullptr ? kernels.update : kernels.step),
       lr_slot_(optimizer_->find("learn/lr")),
       report_slots_(kernels.step->find_all("report/")) {

@@ -32,12 +32,13 @@ struct Kernels {
   Runner* step = nullptr;
   Runner* update = nullptr;
   Team* team = nullptr;
+  Watcher watcher;  // of `step`
 };
 
 // All that it is given must outlive it. The runners have their settings.
 class Trainer {
  public:
-  Trainer(Kernels kernels, Parameters& parameters, const Names& names, const Split& split, Rows rows,
+  Trainer(const Kernels& kernels, Parameters& parameters, const Names& names, const Split& split, Rows rows,
           Plan plan);
 
   const Place& place() const { return place_; }

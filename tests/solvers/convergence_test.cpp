@@ -167,10 +167,18 @@ TEST_CASE("a NaN is named by its sample, step and array, whether or not the step
   }
 }
 
-TEST_CASE("evaluation does not claim to know which of its fixed steps failed") {
-  Network network = network_of(std::string(kFuse) + "solve damped(steps = 50)\nreport end = later\n");
-  const Evaluation evaluation = network.evaluate(network.make_split({{"fuse", column({2.5})}}));
-  CHECK(network.describe_failure(evaluation.tally).c_str() == Contains("by step 50"));
+TEST_CASE("evaluation and training name the very step at which fixed steps failed") {
+  Network network = network_of(std::string(kFuse) + R"(
+param gain ~ normal(0, 1)
+solve damped(steps = 50)
+energy gain * later
+report end = later
+learn minimize main with sgd(lr = 0.1)
+)");
+  const Split split = network.make_split({{"fuse", column({1000, 6.5, 2.5})}});
+  const Contains message("sample 1 ended as not_finite in phase 'main' at step 7, in the array 'root'");
+  CHECK(network.describe_failure(network.evaluate(split).tally).c_str() == message);
+  CHECK_THROWS_WITH_AS(network.fit({split}, {.batch = 3, .shuffle = false}), message, ConvergenceError);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace detail {
 // Knows where each of a kernel's arrays comes from or goes to, so that a repeated call does little else.
 class Caller {
  public:
-  Caller(Engine& engine, const Kernel& kernel, const Variant& variant);
+  Caller(Engine& engine, const Kernel& kernel, const Variant& variant, const SolverOptions& solver);
   Result call(const Arrays& arguments, const Batch& batch, const CallOptions& options, const Arrays& others);
 
  private:
@@ -43,11 +43,11 @@ class Caller {
   std::vector<PhaseOutputs> phases_;
 };
 
-Caller::Caller(Engine& engine, const Kernel& kernel, const Variant& variant)
+Caller::Caller(Engine& engine, const Kernel& kernel, const Variant& variant, const SolverOptions& solver)
     : engine_(engine),
       kernel_(kernel),
       runner_(*kernel.code, engine.options.threads),
-      monitor_(runner_, engine.names) {
+      monitor_(runner_, engine.names, engine.watcher(variant, solver)) {
   // A layer is given its parameters in each call.
   if (variant.outputs.empty()) engine.parameters.bind_to(runner_);
   for (const auto& [name, argument] : engine.arguments) {
@@ -158,21 +158,13 @@ Result Engine::call(Variant variant, const Arrays& given, const CallOptions& ask
   variant.loaded_units = batch.loaded_units;
   variant.phase = find_phase(asked.phase);
   variant.freeze_held = asked.freeze_held;
-  const auto run = [&] {
-    Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
-    if (batch.samples > compiled.batch_that_fits) {
-      train::require_room(*compiled.code, batch.samples, options.threads);
-      compiled.batch_that_fits = batch.samples;
-    }
-    if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant);
-    return compiled.caller->call(given, batch, asked, others);
-  };
-  Result result = run();
-  // Watching each of a fixed number of steps is slow, so it is done only to explain a failure.
-  if (result.tally.first_failure && result.tally.first_failure->step_is_bound) {
-    variant.watch_steps = true;
-    result = run();
+  Kernel& compiled = kernel(variant, asked.solver, batch.samples, given);
+  if (batch.samples > compiled.batch_that_fits) {
+    train::require_room(*compiled.code, batch.samples, options.threads);
+    compiled.batch_that_fits = batch.samples;
   }
+  if (!compiled.caller) compiled.caller = std::make_shared<Caller>(*this, compiled, variant, asked.solver);
+  Result result = compiled.caller->call(given, batch, asked, others);
   if (result.tally.first_failure && !asked.keep_going) {
     throw ConvergenceError(train::describe(*result.tally.first_failure, names));
   }

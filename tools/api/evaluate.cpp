@@ -38,9 +38,12 @@ Evaluation detail::Engine::evaluate(const Variant& variant, const Split& split, 
       batch_that_fits(*compiled.code, std::min(asked.batch, split.samples), options.threads);
   train::Runner bound = runner(compiled, asked.solver, batch);
   parameters.bind_to(bound);
-  return train::evaluate(
-      bound, names, split,
-      {.batch = batch, .seed = seed(), .keep_samples = !variant.predicted.empty(), .team = team});
+  return train::evaluate(bound, names, split,
+                         {.batch = batch,
+                          .seed = seed(),
+                          .keep_samples = !variant.predicted.empty(),
+                          .team = team,
+                          .watcher = watcher(variant, asked.solver)});
 }
 
 Evaluation Network::evaluate(const Split& split, const EvaluateOptions& options) {

@@ -79,10 +79,12 @@ void Run::start_trainer(train::Rows rows) {
   const auto runner = [&](graph::Goal goal, const SolverOptions& solver) {
     return engine_.runner(engine_.kernel({.goal = goal}, solver, batch, split.arrays), solver, batch);
   };
-  step_ = runner(team == nullptr ? graph::Goal::Train : graph::Goal::Gradient, options_.solver);
+  const graph::Goal goal = team == nullptr ? graph::Goal::Train : graph::Goal::Gradient;
+  step_ = runner(goal, options_.solver);
   if (team != nullptr) update_ = runner(graph::Goal::Update, {});
-  trainer_.emplace(train::Kernels{&*step_, update_ ? &*update_ : nullptr, team}, engine_.parameters,
-                   engine_.names, split, std::move(rows), recipe_.plan);
+  trainer_.emplace(train::Kernels{&*step_, update_ ? &*update_ : nullptr, team,
+                                  engine_.watcher({.goal = goal}, options_.solver)},
+                   engine_.parameters, engine_.names, split, std::move(rows), recipe_.plan);
 }
 
 void Run::save(data::Existing existing) {

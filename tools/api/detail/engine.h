@@ -7,6 +7,7 @@
 #include "compiler/driver/pipeline.h"
 #include "runtime/data/safetensors.h"
 #include "runtime/train/parameters.h"
+#include "runtime/train/tally.h"
 #include "tools/api/detail/solver.h"
 #include "tools/api/network.h"
 #include "tools/api/stopwatch.h"
@@ -88,6 +89,8 @@ struct Engine {
   train::Settings settings(const train::Settings& compiled, const SolverOptions& solver) const;
   // Has its settings, but no arrays. Throws DataError if they would not fit in memory.
   train::Runner runner(const Kernel& kernel, const SolverOptions& solver, int64_t batch) const;
+  // It compiles nothing until it is called.
+  train::Watcher watcher(Variant variant, const SolverOptions& solver);
   // One call of a kernel. `others` are bound as they are, under the kernel's names.
   Result call(Variant variant, const Arrays& given, const CallOptions& asked, const Arrays& others = {});
   Evaluation evaluate(const Variant& variant, const Split& split, const EvaluateOptions& asked,

@@ -110,4 +110,9 @@ train::Runner Engine::runner(const Kernel& kernel, const SolverOptions& solver, 
   return made;
 }
 
+train::Watcher Engine::watcher(Variant variant, const SolverOptions& solver) {
+  variant.watch_steps = true;
+  return [this, variant, solver] { return runner(kernel(variant, solver, 1, {}), solver, 1); };
+}
+
 }  // namespace settle::detail
