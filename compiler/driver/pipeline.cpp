@@ -47,8 +47,11 @@ constexpr Pass kPasses[] = {
      [](const Graph& graph, const graph::Request& request, const Options&) {
        return request.precision == graph::Precision::BF16 ? passes::use_pair_products(graph) : graph;
      }},
-    // Last, as it undoes inlining wherever that repeats work.
+    // Late, as it undoes inlining wherever that repeats work.
     {"hoist", plain<passes::hoist_subexpressions>},
+    // Last, as no other pass knows of runs.
+    {"sort", [](const Graph& graph, const graph::Request&,
+                const Options& options) { return passes::sort_scatters(graph, options.expected_batch); }},
 };
 
 struct Switch {

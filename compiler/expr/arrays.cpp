@@ -103,10 +103,15 @@ Expr as_gather(const Shape& shape, std::span<const Index> target, Expr body) {
   return where(lands, substitute_axes(body, replacements), constant(context, 0));
 }
 
+bool is_sorted_copy(Expr e) {
+  return !e->per_sample && !are_distinct_axes(e->indices) &&
+         std::ranges::any_of(arrays_read(e), [](Array a) { return a->kind == ArrayKind::Sort; });
+}
+
 // Reading such a map costs as much as working it out.
 bool is_trivial(Expr body) {
   const Expr rest = split_content(body).second;
-  return !rest || rest->op == Op::Read || rest->op == Op::IndexValue;
+  return !rest || ((rest->op == Op::Read || rest->op == Op::IndexValue) && !is_sorted_copy(rest));
 }
 
 Array leaf(Context& context, ArrayKind kind, Shape shape, auto fill) {
@@ -207,6 +212,31 @@ Expr enclose(Expr e) {
   }
   const Renumbering renumbering(order);
   return read(map(renumbering.extents, substitute_axes(e, renumbering.replacements)), order);
+}
+
+Array sort_by(Index key, int64_t points, int64_t keys) {
+  return leaf(*key->context, ArrayKind::Sort, {keys + 1 + points}, [&](ArrayNode& node) {
+    ExprNode value;
+    value.op = Op::IndexValue;
+    value.indices = {key};
+    node.domain = {points};
+    node.body = key->context->intern(std::move(value));
+  });
+}
+
+Index sorted_point(Array sort, Index position) {
+  return lookup(sort, {position + (sort->shape[0] - sort->domain[0])}, sort->domain[0]);
+}
+
+Array sum_of_runs(Shape shape, Array sort, Expr body) {
+  const int64_t points = sort->domain[0];
+  const Index key = axis(*sort->context, 0, shape[0]);
+  return leaf(*sort->context, ArrayKind::Reduce, std::move(shape), [&](ArrayNode& node) {
+    node.domain = node.shape;
+    node.domain.push_back(points);
+    node.body = body;
+    node.run = {lookup(sort, {key}, points + 1), lookup(sort, {key + 1}, points + 1)};
+  });
 }
 
 Array filled(Context& context, Shape shape, double value) {

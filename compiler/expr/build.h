@@ -60,6 +60,12 @@ Array constant_array(Context& context, Shape shape, std::vector<double> data);
 Array map(Shape shape, Expr body);  // map(a->shape, read(a)) is a
 // The same value, read from a map of its own over the axes that it names.
 Expr enclose(Expr e);
+// `key` is in axis 0, which runs over the points, and is clamped to 0..keys - 1.
+Array sort_by(Index key, int64_t points, int64_t keys);
+Index sorted_point(Array sort, Index position);
+// At each element, the sum of `body` over the positions in the run of the key that is its first subscript.
+// The position is the axis after those of `shape`.
+Array sum_of_runs(Shape shape, Array sort, Expr body);
 Array filled(Context& context, Shape shape, double value);
 Array carried(Context& context, int depth, int slot, Shape shape);
 Loop loop(int depth, Expr trips, std::vector<Carry> carries, int active = -1);

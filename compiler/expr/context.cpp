@@ -131,10 +131,12 @@ Expr Context::intern(ExprNode node) {
 
 Array Context::intern(ArrayNode node) {
   Identity identity(node.kind, node.shape, node.name, node.role, node.per_sample, node.data, node.domain,
-                    node.body, node.reducer, node.over_batch, node.target, node.depth, node.slot, node.loop);
+                    node.body, node.reducer, node.over_batch, node.target, node.run, node.depth, node.slot,
+                    node.loop);
   return tables_->arrays.intern(std::move(identity), node, this, tables_->last_id, [&] {
     inherit(node, node.body);
     inherit(node, node.target);
+    inherit(node, node.run);
     inherit(node, node.loop);
     node.axes = 0;
     if (node.kind == ArrayKind::Variable) node.has_units = node.role == Role::Unit;

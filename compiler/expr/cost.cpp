@@ -59,7 +59,9 @@ double count_operations(const Graph& graph, int64_t batch) {
       double values = e->per_sample ? double(batch) : 1;
       for (size_t k = 0; k < array->domain.size(); ++k)
         values *= e->axes >> k & 1U ? double(array->domain[k]) : 1;
-      return values;
+      const bool is_in_run =
+          !array->run.empty() && (e->axes & 1U) != 0 && e->axes >> array->shape.size() != 0;
+      return is_in_run ? values / double(array->shape[0]) : values;
     };
     for (Expr e : subexpressions(array->body)) count += times * operation_weight(e) * values_of(e);
     if (array->kind != ArrayKind::Map) count += times * values_of(array->body);

@@ -15,7 +15,7 @@ double operation_weight(Expr e);
 // Whether that is a polynomial or the like, which is worth keeping for a second reader.
 bool is_costly(Expr e);
 
-// Visits each Map, Reduce and Scatter with the number of times that one call works it out.
+// Visits each array that has a body, with the number of times that one call works it out.
 void for_each_execution(const Graph& graph, const std::function<void(Array, double)>& visit);
 
 // The operations of one call, with each subexpression counted once for each value that it takes.

@@ -126,6 +126,8 @@ enum class ArrayKind {
   Reduce,    // [first axes...] = reducer of body over the other axes of domain, and over the batch if
              // over_batch
   Scatter,   // zero, then [target...] += body for all of domain, each axis of which is in a target
+  Sort,      // of the points of domain by body, an IndexValue: where each key's run starts, where the last
+             // one ends, and then the points
   Carried,   // the current value of carry `slot` of the enclosing loop at `depth`
   Result,    // the last value of carry `slot` of `loop`
 };
@@ -147,6 +149,9 @@ struct ArrayNode : Node {
   Reducer reducer = Reducer::Sum;
   bool over_batch = false;
   std::vector<Index> target;  // clamped like the subscripts of a Read
+  // If not empty, the one reduced axis runs only from run[0] up to run[1]. Only the last pass makes runs and
+  // sorts, so no Rewriter meets them.
+  std::vector<Index> run;
 
   int depth = 0;
   int slot = 0;

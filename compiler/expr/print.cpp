@@ -99,7 +99,9 @@ class Printer {
     if (array->kind == ArrayKind::Scatter) {
       return fmt::format("scatter({}: [{}] += {})", ranges(array->domain), list(array->target), body);
     }
+    if (array->kind == ArrayKind::Sort) return fmt::format("sort({}: {})", ranges(array->domain), body);
     std::string over = ranges(array->domain, array->shape.size());
+    if (!array->run.empty()) over += fmt::format(" within [{})", list(array->run));
     if (array->over_batch) over = over.empty() ? "batch" : "batch, " + over;
     return fmt::format("{}({}: {})", array->reducer == Reducer::Sum ? "sum" : "max", over, body);
   }

@@ -227,6 +227,7 @@ std::vector<Index> reduced_axes(Array array) {
 
 Expr with_body(Array array, Expr body) {
   if (array->kind == ArrayKind::Map) return body;
+  if (array->kind == ArrayKind::Sort || !array->run.empty()) throw std::logic_error("a pass after sorting");
   if (array->kind == ArrayKind::Scatter) {
     return scatter(array->shape, array->target, axes(*array->context, array->domain), body);
   }
@@ -285,6 +286,7 @@ std::vector<Array> arrays_read(Array array) {
   std::vector<Array> arrays;
   if (array->body) arrays = arrays_read(array->body);
   add_tables(array->target, arrays);
+  add_tables(array->run, arrays);
   if (array->loop) {
     arrays = arrays_read(array->loop->trips);
     for (const Carry& carry : array->loop->carries) arrays.push_back(carry.initial);

@@ -73,8 +73,8 @@ void System::cut_cycles() {
     for (int read : reads_[unit]) ++readers[read];
   }
   std::vector<int> candidates = iterated;
-  std::ranges::stable_sort(candidates, {}, [&](int unit) {
-    return std::pair(-ir::element_count(next_[unit]->shape), readers[unit]);
+  std::ranges::sort(candidates, {}, [&](int unit) {
+    return std::tuple(-ir::element_count(next_[unit]->shape), readers[unit], unit);
   });
   for (int unit : candidates) {
     std::vector<int> more = derived;

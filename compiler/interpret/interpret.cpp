@@ -99,6 +99,7 @@ class Interpreter {
       case ir::ArrayKind::Variable: return variable(array);
       case ir::ArrayKind::Constant: return share(array->data);
       case ir::ArrayKind::Result: return result(array);
+      case ir::ArrayKind::Sort: return share(sorted(array));
       default: return share(over_domain(array));
     }
   }
@@ -114,6 +115,22 @@ class Interpreter {
     return share(found->second);
   }
 
+  std::vector<double> sorted(ir::Array array) {
+    std::vector<std::vector<double>> runs(array->shape[0] - array->domain[0] - 1);
+    for (int64_t point = 0; point < array->domain[0]; ++point)
+      runs[offset({std::ssize(runs)}, array->body->indices, {&point, 1})].push_back(
+          static_cast<double>(point));
+    std::vector<double> out{0};
+    for (const std::vector<double>& run : runs) out.push_back(out.back() + static_cast<double>(run.size()));
+    for (const std::vector<double>& run : runs) out.insert(out.end(), run.begin(), run.end());
+    return out;
+  }
+
+  bool is_outside_run(ir::Array array, Point point) {
+    const std::vector<ir::Index>& run = array->run;
+    return !run.empty() && (point.back() < index(run[0], point) || point.back() >= index(run[1], point));
+  }
+
   // A Map, a Reduce or a Scatter.
   std::vector<double> over_domain(ir::Array array) {
     const bool is_map = array->kind == ir::ArrayKind::Map;
@@ -127,6 +144,7 @@ class Interpreter {
     std::vector<int64_t> point(domain.size());
     for (int64_t sample = 0; sample < (array->over_batch ? batch_ : samples(*array)); ++sample) {
       for (int64_t k = 0; k < points; ++k, advance(point, domain)) {
+        if (is_outside_run(array, point)) continue;
         int64_t place = array->kind == ir::ArrayKind::Scatter ? offset(array->shape, array->target, point)
                                                               : k / (points / size);
         double& element = out[(array->per_sample ? sample * size : 0) + place];

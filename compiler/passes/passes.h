@@ -41,4 +41,8 @@ ir::Graph use_pair_products(const ir::Graph& graph);
 // is costly. That hoists invariants, shares subexpressions, and leaves contractions with plain operands.
 ir::Graph hoist_subexpressions(const ir::Graph& graph);
 
+// Turns a scatter whose targets are the same at every step into sums over runs of its sorted points. Does so
+// only where that repays the sort at this batch. No other pass may follow it.
+ir::Graph sort_scatters(const ir::Graph& graph, int64_t batch);
+
 }  // namespace settle::passes

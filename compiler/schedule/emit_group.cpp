@@ -56,8 +56,10 @@ class GroupEmitter {
     if (group_.per_sample && policy_.sample_lanes) span_[kRow] = policy_.row_block;
     if (group_.reductions.empty()) return;
 
-    const Tiling& tiling = group_.reductions[0].tiling;
-    for (int d : order_) span_[d] = std::max(span_[d], tiling.span(d));
+    for (const Reduction& reduction : group_.reductions) {
+      for (int d : order_) span_[d] = std::max(span_[d], reduction.tiling.reach(d));
+      takes_single_samples_ |= group_.per_sample && reduction.tiling.skipping;
+    }
     // A panel of weights stays in cache while the samples pass it.
     if (group_.per_sample && !policy_.sample_lanes) std::ranges::rotate(order_, order_.begin() + 1);
     block_.strides = {size_t(rank_), {}};
@@ -71,9 +73,10 @@ class GroupEmitter {
   }
 
   Value extent(int d) {
-    return d == kRow ? rounded_up(b_, routine_.end, policy_.row_block) : b_.integer(group_.shape[d]);
+    if (d != kRow) return b_.integer(group_.shape[d]);
+    return takes_single_samples_ ? routine_.end : rounded_up(b_, routine_.end, policy_.row_block);
   }
-  bool is_ragged(int d) const { return d != kRow && group_.shape[d] % span_[d] != 0; }
+  bool is_ragged(int d) const { return d == kRow ? takes_single_samples_ : group_.shape[d] % span_[d] != 0; }
   static const char* name(int d) { return d == kRow ? "sample" : "i"; }
 
   void clear(const Buffer& buffer) {
@@ -89,7 +92,7 @@ class GroupEmitter {
   void walk_blocks(size_t level) {
     if (level == order_.size()) {
       prefetch_outputs();
-      for (size_t k = 0; k < group_.reductions.size(); ++k) reduce(k, 0, origin_);
+      for (size_t k = 0; k < group_.reductions.size(); ++k) reduce(k);
       return walk_elements(0);
     }
     const int d = order_[level];
@@ -99,7 +102,7 @@ class GroupEmitter {
             [&](Value start) {
               corner_[d] = origin_[d] = {start};
               // The last block is moved back to fit, and works some results out again.
-              if (is_ragged(d) && (d != vector_ || policy_.options.lanes() == 1))
+              if (d != kRow && is_ragged(d) && (d != vector_ || policy_.options.lanes() == 1))
                 origin_[d] = {b_.min(start, b_.integer(group_.shape[d] - span_[d]))};
               walk_blocks(level + 1);
             });
@@ -128,22 +131,32 @@ class GroupEmitter {
     return offset_in(b_, block_, at);
   }
 
+  void reduce(size_t which) {
+    const Reduction& reduction = group_.reductions[which];
+    const std::optional<Skipping>& skipping = reduction.tiling.skipping;
+    if (!skipping) return cover(which, 0, origin_, -1);
+    b_.loop(b_.integer(0), b_.integer(block_.size), reduction.tiling.lanes, "i",
+            [&](Value i) { b_.store(b_.real(0, reduction.tiling.lanes), results_[which], i); });
+    b_.loop(b_.integer(0), count_of_steps(routine_, reduction.array), skipping->stretch, "stretch",
+            [&](Value stretch) { cover(which, 0, origin_, stretch); });
+  }
+
   // Covers the block with the reduction's own, which can be smaller.
-  void reduce(size_t which, size_t level, PerDimension<Coordinate> corner) {
+  void cover(size_t which, size_t level, PerDimension<Coordinate> corner, Value stretch) {
     const Reduction& reduction = group_.reductions[which];
     if (level == order_.size()) {
-      return emit_reduction(routine_, group_, reduction, corner,
-                            [&](const PerDimension<int64_t>& place, Value result) {
-                              PerDimension<Coordinate> at = corner;
-                              for (int d : order_) at[d].offset += place[d];
-                              b_.store(result, results_[which], result_offset(at));
-                            });
+      const auto offset = [&](const PerDimension<int64_t>& place) {
+        PerDimension<Coordinate> at = corner;
+        for (int d : order_) at[d].offset += place[d];
+        return result_offset(at);
+      };
+      return emit_reduction(routine_, group_, reduction, corner, {results_[which], offset}, stretch);
     }
     const int d = order_[level];
-    if (reduction.tiling.span(d) == span_[d]) return reduce(which, level + 1, corner);
+    if (reduction.tiling.span(d) == span_[d]) return cover(which, level + 1, corner, stretch);
     b_.loop(corner[d].base, end_of_block(d), reduction.tiling.span(d), name(d), [&](Value start) {
       corner[d] = {start};
-      reduce(which, level + 1, corner);
+      cover(which, level + 1, corner, stretch);
     });
   }
 
@@ -230,12 +243,13 @@ class GroupEmitter {
   loops::Builder& b_;
   int vector_;
   int lanes_;
-  std::vector<int> order_;           // of the loops over blocks, outermost first
-  PerDimension<int64_t> span_;       // of a block
-  Layout block_;                     // of a reduction's results
-  std::vector<Value> results_;       // for each reduction
-  PerDimension<Coordinate> corner_;  // the first element that the block stores
-  PerDimension<Coordinate> origin_;  // the first that it works out
+  bool takes_single_samples_ = false;  // so it needs no whole blocks of them
+  std::vector<int> order_;             // of the loops over blocks, outermost first
+  PerDimension<int64_t> span_;         // of a block
+  Layout block_;                       // of a reduction's results
+  std::vector<Value> results_;         // for each reduction
+  PerDimension<Coordinate> corner_;    // the first element that the block stores
+  PerDimension<Coordinate> origin_;    // the first that it works out
   PerDimension<Coordinate> point_;
 };
 

@@ -9,8 +9,6 @@ namespace {
 
 using L = loops::Op;
 
-constexpr int64_t kBitsInWord = 62;
-
 class ReductionEmitter {
  public:
   ReductionEmitter(RoutineBuilder& routine, const Group& group, const Reduction& reduction,
@@ -33,13 +31,19 @@ class ReductionEmitter {
     for (int axis = rank; axis < std::ssize(array_->domain); ++axis) reduced_.push_back(axis);
   }
 
-  void run(const ResultSink& sink) {
+  void run(const Results& results, Value stretch) {
     const bool is_sum = array_->reducer == ir::Reducer::Sum;
     const double start = is_sum || is_magnitude() ? 0 : -std::numeric_limits<double>::infinity();
-    for (size_t k = 0; k < places_.size() * tiling_.chains; ++k)
-      totals_.push_back(b_.variable(b_.real(start, tiling_.lanes), "total"));
-    if (tiling_.sparse) {
-      walk_non_zeros();
+    for (size_t k = 0; k < places_.size() * tiling_.chains; ++k) {
+      const Value initial = tiling_.skipping
+                                ? b_.load(results.pointer, results.offset(places_[k]), tiling_.lanes)
+                                : b_.real(start, tiling_.lanes);
+      totals_.push_back(b_.variable(initial, "total"));
+    }
+    if (tiling_.skipping) {
+      walk_non_zeros(stretch);
+    } else if (!array_->run.empty()) {
+      walk_run();
     } else {
       walk(0);
     }
@@ -50,7 +54,7 @@ class ReductionEmitter {
       }
       if (tiling_.sums_lanes && tiling_.lanes > 1)
         total = b_.emit(is_sum ? L::SumLanes : L::MaxLanes, {total});
-      sink(places_[k], total);
+      b_.store(total, results.pointer, results.offset(places_[k]));
     }
   }
 
@@ -126,9 +130,19 @@ class ReductionEmitter {
     });
   }
 
+  void walk_run() {
+    LoadCache loads;
+    Evaluator evaluator = evaluator_at(places_[0], loads);
+    const Value first = evaluator.index(array_->run[0]);
+    b_.loop(first, evaluator.index(array_->run[1]), 1, "k", [&](Value k) {
+      point_[reduced_[0]] = {k};
+      accumulate(0);
+    });
+  }
+
   // The steps from `start` at which the sparse factor is not 0, as the bits of a word.
   Value non_zero_bits(int d, Value start, int64_t stretch) {
-    const int lanes = tiling_.scan_lanes;
+    const int lanes = tiling_.skipping->scan_lanes;
     const Value bits = b_.variable(b_.integer(0), "non_zeros");
     const Value weight = b_.variable(b_.integer(1), "weight");
     b_.loop(start, b_.min(b_.add(start, stretch), extent(d)), lanes, name(d), [&](Value k) {
@@ -137,7 +151,7 @@ class ReductionEmitter {
       Evaluator scan(b_, routine_.environment, source_, point_, d, lanes, loads);
       const Value exists = b_.emit(L::Less, {b_.lane_numbers(lanes), b_.subtract(extent(d), k)});
       const Value matters =
-          b_.emit(L::And, {exists, b_.emit(L::NotEqual, {scan.real(tiling_.sparse), b_.real(0)})});
+          b_.emit(L::And, {exists, b_.emit(L::NotEqual, {scan.real(tiling_.skipping->factor), b_.real(0)})});
       b_.set(bits, b_.add(b_.get(bits), b_.multiply(b_.emit(L::LaneBits, {matters}), b_.get(weight))));
       b_.set(weight, b_.multiply(b_.get(weight), int64_t{1} << lanes));
     });
@@ -145,18 +159,16 @@ class ReductionEmitter {
   }
 
   // A branch for each step could not be predicted, so the steps are found a word at a time.
-  void walk_non_zeros() {
+  void walk_non_zeros(Value start) {
     const int d = reduced_[0];
-    const int64_t stretch = kBitsInWord / tiling_.scan_lanes * tiling_.scan_lanes;
-    b_.loop(b_.integer(0), extent(d), stretch, "stretch", [&](Value start) {
-      const Value bits = non_zero_bits(d, start, stretch);
-      b_.loop(b_.integer(0), b_.integer(stretch), 1, "found", [&](Value) {
-        const Value left = b_.get(bits);
-        b_.when(b_.emit(L::Equal, {left, b_.integer(0)}), [&] { b_.leave(); });
-        b_.set(bits, b_.emit(L::DropLowestBit, {left}));
-        point_[d] = {b_.add(start, b_.emit(L::LowestBit, {left}))};
-        accumulate(0);
-      });
+    const int64_t stretch = tiling_.skipping->stretch;
+    const Value bits = non_zero_bits(d, start, stretch);
+    b_.loop(b_.integer(0), b_.integer(stretch), 1, "found", [&](Value) {
+      const Value left = b_.get(bits);
+      b_.when(b_.emit(L::Equal, {left, b_.integer(0)}), [&] { b_.leave(); });
+      b_.set(bits, b_.emit(L::DropLowestBit, {left}));
+      point_[d] = {b_.add(start, b_.emit(L::LowestBit, {left}))};
+      accumulate(0);
     });
   }
 
@@ -175,8 +187,12 @@ class ReductionEmitter {
 }  // namespace
 
 void emit_reduction(RoutineBuilder& routine, const Group& group, const Reduction& reduction,
-                    const PerDimension<Coordinate>& corner, const ResultSink& sink) {
-  ReductionEmitter(routine, group, reduction, corner).run(sink);
+                    const PerDimension<Coordinate>& corner, const Results& results, Value stretch) {
+  ReductionEmitter(routine, group, reduction, corner).run(results, stretch);
+}
+
+Value count_of_steps(RoutineBuilder& routine, ir::Array array) {
+  return array->over_batch ? routine.batch : routine.b.integer(array->domain.back());
 }
 
 }  // namespace settle::schedule

@@ -43,6 +43,7 @@ class Evaluator {
   Value value(ir::Expr e);
   Value real(ir::Expr e);
   Value index(ir::Index i);
+  Value clamped(ir::Index i, int64_t extent);
   // total + e, with the last product fused in.
   Value add_to(Value total, ir::Expr e, double coefficient = 1);
 
@@ -58,7 +59,6 @@ class Evaluator {
  private:
   bool moves(ir::Index i) const { return lanes_ > 1 && vector_ != kRow && (i->axes >> vector_ & 1U) != 0; }
   Value at(Coordinate c) { return b_.add(c.base, c.offset); }
-  Value clamped(ir::Index i, int64_t extent);
   Coordinate first_lane(ir::Index i);
   Value address(const Layout& layout, std::span<const ir::Index> subscripts);
   Value lanes_left(const Layout& layout, std::span<const ir::Index> subscripts);

@@ -110,14 +110,18 @@ class Scope {
     return plan_.add_buffer(name, assignment_.temporaries, plan_.policy.layout(shape, per_sample));
   }
 
+  Buffer* home_of(Array array) {
+    return homes_.contains(array) ? homes_[array]
+                                  : add_buffer(name_of(array), array->shape, array->per_sample);
+  }
+
   // The buffer of an array that is placed already. Asking is what makes its group store it.
   Buffer* buffer_of(Array array) {
     if (!varies_here(array)) return outer_->buffer_of(array);
     if (!placed_.contains(array)) return assignment_.supply(array, nullptr);
     Placed& placed = placed_.at(array);
     if (!placed.buffer) {
-      placed.buffer = homes_.contains(array) ? homes_[array]
-                                             : add_buffer(name_of(array), array->shape, array->per_sample);
+      placed.buffer = home_of(array);
       const Expr value = literal_read(array);
       group_at(placed.step)->stores.push_back({value, placed.buffer, value->indices});
     }
@@ -151,6 +155,7 @@ class Scope {
       case ArrayKind::Map: return place_map(array, is_late);
       case ArrayKind::Reduce: return place_reduction(array);
       case ArrayKind::Scatter: return place_scatter(array);
+      case ArrayKind::Sort: return place_sort(array);
       default: return place_loop(array->loop);
     }
   }
@@ -214,17 +219,24 @@ class Scope {
     bind(step, ir::arrays_read(array));
   }
 
-  // Small reductions, and those over the batch, share a group with their neighbours, as the parts of one
-  // gradient.
+  // Small reductions, sums of runs and those over the batch share a group with their neighbours, as the parts
+  // of one gradient do. The smaller of two blocks must fill the larger.
   bool can_share(int step, Array array, const Tiling& tiling) {
     if (!options().fuse || !has_room(step, array->shape, array->per_sample)) return false;
     const Group& group = *group_at(step);
     if (group.reductions.empty() || group.reductions.size() >= kMostReductions || !group.maps.empty())
       return false;
-    const Tiling& first = group.reductions[0].tiling;
-    bool is_alike = first.sums_lanes == tiling.sums_lanes && (array->over_batch || array->shape.empty());
-    for (int d = kRow; d < std::ssize(array->shape); ++d) is_alike &= first.span(d) == tiling.span(d);
-    return is_alike && last_producer(ir::arrays_read(array)) < step;
+    const auto fits = [&](const Reduction& other) {
+      bool is_alike =
+          other.tiling.sums_lanes == tiling.sums_lanes && other.array->run.size() == array->run.size();
+      for (int d = kRow; d < std::ssize(array->shape); ++d) {
+        const auto [less, more] = std::minmax({other.tiling.reach(d), tiling.reach(d)});
+        is_alike &= more % less == 0;
+      }
+      return is_alike;
+    };
+    return (array->over_batch || array->shape.empty() || !array->run.empty()) &&
+           std::ranges::all_of(group.reductions, fits) && last_producer(ir::arrays_read(array)) < step;
   }
 
   void place_reduction(Array array) {
@@ -248,13 +260,19 @@ class Scope {
 
   // The sum is whole only once its step is over, so nothing joins that step afterwards.
   void place_scatter(Array array) {
-    Buffer* buffer =
-        homes_.contains(array) ? homes_[array] : add_buffer(name_of(array), array->shape, array->per_sample);
+    Buffer* buffer = home_of(array);
     const int step = group_for(array->body, array->domain, array->per_sample, 0, [](int) { return true; });
     group_at(step)->cleared = buffer;
     group_at(step)->stores.push_back({array->body, buffer, array->target, true});
     bind(step, ir::arrays_read(array));
     placed_[array] = {step, buffer};
+  }
+
+  void place_sort(Array array) {
+    Sort sort{array, home_of(array)};
+    for (Array source : ir::arrays_read(array)) sort.sources[source] = buffer_of(source);
+    placed_[array] = {int(steps_.size()), sort.to};
+    steps_.emplace_back(std::move(sort));
   }
 
   void place_loop(ir::Loop loop) {

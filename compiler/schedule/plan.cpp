@@ -181,6 +181,9 @@ void add_footprint(const Step& step, Footprint& total) {
   if (const auto* copy = std::get_if<Copy>(&step)) {
     total.read.push_back(copy->from);
     total.written.push_back(copy->to);
+  } else if (const auto* sort = std::get_if<Sort>(&step)) {
+    for (const auto& [array, buffer] : sort->sources) total.read.push_back(buffer);
+    total.written.push_back(sort->to);
   } else if (const auto* repeat = std::get_if<Repeat>(&step)) {
     for (const Step& inner : repeat->body) add_footprint(inner, total);
     for (const auto& [array, buffer] : repeat->sources) total.read.push_back(buffer);

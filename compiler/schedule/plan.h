@@ -60,6 +60,12 @@ struct Copy {
   Buffer* to = nullptr;
 };
 
+struct Sort {
+  ir::Array array;
+  Buffer* to = nullptr;
+  std::map<ir::Array, Buffer*> sources;
+};
+
 struct Step;
 
 struct Repeat {
@@ -70,7 +76,7 @@ struct Repeat {
   Buffer* active = nullptr;
 };
 
-struct Step : std::variant<Group, Copy, Repeat> {
+struct Step : std::variant<Group, Copy, Sort, Repeat> {
   using variant::variant;
 };
 

@@ -1,4 +1,4 @@
-// The small functions that do a task's work: one for each group or copy.
+// The small functions that do a task's work: one for each group, copy or sort.
 #pragma once
 
 #include "compiler/schedule/evaluator.h"
@@ -39,6 +39,7 @@ class RoutineBuilder {
 
 Routine emit_group(const Group& group, const Policy& policy);
 Routine emit_copy(const Copy& copy, const Policy& policy);
+Routine emit_sort(const Sort& sort);
 // Exchanges samples `first` and `end` of a buffer.
 Routine emit_swap(const Buffer& buffer, const Policy& policy);
 

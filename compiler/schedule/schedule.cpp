@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
+#include <optional>
 
 #include "compiler/expr/build.h"
 #include "compiler/loops/print.h"
+#include "compiler/schedule/compaction.h"
 #include "compiler/schedule/routine.h"
 
 namespace settle::schedule {
@@ -101,11 +101,13 @@ class TaskEmitter {
   }
 
   static Sources sources_of(const Step& step) {
+    if (const auto* sort = std::get_if<Sort>(&step)) return sort->sources;
     const auto* group = std::get_if<Group>(&step);
     return group ? group->sources : Sources{};
   }
 
   Routine routine_of(const Step& step) const {
+    if (const auto* sort = std::get_if<Sort>(&step)) return emit_sort(*sort);
     const auto* copy = std::get_if<Copy>(&step);
     return copy ? emit_copy(*copy, plan_.policy) : emit_group(std::get<Group>(step), plan_.policy);
   }
@@ -146,90 +148,25 @@ class TaskEmitter {
       return is_fixed ? b_.integer(int64_t(loop->trips->value))
                       : b_.emit(L::ToInteger, {evaluator.real(loop->trips)});
     });
-    Tile tile{b_.variable(all_rows, "rows")};
-    const bool compacts = repeat.active && plan_.compacts && plan_.module.tile_rows > plan_.policy.row_block;
-    if (compacts) start_compacting(repeat, tile);
+    const Value rows = b_.variable(all_rows, "rows");
+    std::optional<Compaction> compaction;
+    if (repeat.active && plan_.compacts && plan_.module.tile_rows > plan_.policy.row_block) {
+      compaction.emplace(b_, plan_, repeat, rows, [this](const Buffer& buffer, Value one, Value other) {
+        call(emit_swap(buffer, plan_.policy), one, other);
+      });
+    }
     const auto outer_indices = indices_;
     b_.loop(b_.integer(0), trips, 1, "step", [&](Value step) {
       indices_[ir::counter(*loop->context, loop->depth)] = step;
-      emit(repeat.body, b_.get(tile.rows));
+      emit(repeat.body, b_.get(rows));
       if (!repeat.active) return;
-      const Value active = count_active(*repeat.active, b_.get(tile.rows));
+      const Value flags = pointer(*repeat.active);
+      const Value active = count_active(b_, flags, b_.get(rows));
       b_.when(b_.emit(L::Equal, {active, b_.integer(0)}), [&] { b_.leave(); });
-      if (compacts) compact(*repeat.active, active, tile);
+      if (compaction) compaction->compact(flags, active);
     });
     indices_ = outer_indices;
-    if (compacts) restore_order(tile);
-  }
-
-  // The samples of a tile that a loop still works on, and the exchanges that have brought them to the front.
-  struct Tile {
-    Value rows = -1;
-    std::vector<Buffer*> buffers;
-    Value exchanges = -1;
-    Value log = -1;
-  };
-
-  Value is_active(const Buffer& flags, Value row) {
-    return b_.emit(L::NotEqual, {b_.load(pointer(flags), row, 1), b_.real(0)});
-  }
-
-  Value count_active(const Buffer& flags, Value rows) {
-    const Value count = b_.variable(b_.integer(0), "active");
-    b_.loop(b_.integer(0), rows, 1, "sample", [&](Value row) {
-      b_.set(count, b_.add(b_.get(count),
-                           b_.emit(L::Select, {is_active(flags, row), b_.integer(1), b_.integer(0)})));
-    });
-    return b_.get(count);
-  }
-
-  // Only what outlives a trip has to move: the carries, and what the loop reads but never writes.
-  void start_compacting(const Repeat& repeat, Tile& tile) {
-    std::set<const Buffer*> carried(repeat.carries.begin(), repeat.carries.end());
-    const Footprint touched = footprint(repeat);
-    for (Buffer* buffer : touched.all()) {
-      const bool outlives = carried.contains(buffer) || std::ranges::count(touched.written, buffer) == 0;
-      if (buffer->layout.per_sample && outlives) tile.buffers.push_back(buffer);
-    }
-    tile.exchanges = b_.variable(b_.integer(0), "exchanges");
-    tile.log = b_.allocate(2 * plan_.module.tile_rows);
-  }
-
-  void exchange(const Tile& tile, Value one, Value other) {
-    for (const Buffer* buffer : tile.buffers) call(emit_swap(*buffer, plan_.policy), one, other);
-  }
-
-  // Once a whole block can be dropped, moves the active samples to the front. Each exchange drops one for
-  // good.
-  void compact(const Buffer& flags, Value active, const Tile& tile) {
-    const Value rows = b_.get(tile.rows);
-    b_.when(b_.emit(L::Less, {rounded_up(b_, active, plan_.policy.row_block), rows}), [&] {
-      const Value donor = b_.variable(active, "donor");
-      b_.loop(b_.integer(0), active, 1, "sample", [&](Value hole) {
-        b_.when(b_.emit(L::Not, {is_active(flags, hole)}), [&] {
-          b_.loop(b_.get(donor), rows, 1, "later", [&](Value row) {
-            b_.set(donor, row);
-            b_.when(is_active(flags, row), [&] { b_.leave(); });
-          });
-          const Value entry = b_.get(tile.exchanges);
-          exchange(tile, hole, b_.get(donor));
-          b_.store(b_.emit(L::ToReal, {hole}), tile.log, entry);
-          b_.store(b_.emit(L::ToReal, {b_.get(donor)}), tile.log, b_.add(entry, int64_t{1}));
-          b_.set(tile.exchanges, b_.add(entry, int64_t{2}));
-        });
-      });
-      b_.set(tile.rows, active);
-    });
-  }
-
-  void restore_order(const Tile& tile) {
-    const Value end = b_.get(tile.exchanges);
-    b_.loop(b_.integer(0), end, 2, "undone", [&](Value undone) {
-      const auto entry = [&](int64_t back) {
-        return b_.emit(L::ToInteger, {b_.load(tile.log, b_.add(b_.subtract(end, undone), -back), 1)});
-      };
-      exchange(tile, entry(2), entry(1));
-    });
+    if (compaction) compaction->restore_order();
   }
 
   const Plan& plan_;

@@ -21,7 +21,7 @@ struct Options {
   bool fuse = true;          // element-wise work shares loops, with other such work and with reductions
   bool tile = true;          // reductions keep a block of results in registers
   bool pack = true;          // weights are copied into the order in which they are read
-  bool skip_zeros = true;    // products with a sparse input skip its zeros
+  bool skip_zeros = true;    // products skip the zeros of sparse inputs, and of rectified and sampled units
   bool split_phases = true;  // at a small batch, independent loops go to different cores
   bool compact = true;       // samples that are done leave their tile
 

@@ -6,6 +6,7 @@
 
 #include "compiler/expr/cost.h"
 #include "compiler/expr/rewrite.h"
+#include "compiler/schedule/density.h"
 
 namespace settle::schedule {
 namespace {
@@ -22,7 +23,11 @@ constexpr double kGatherPerLane = 2;
 constexpr double kSumOfLanes = 6;
 constexpr double kCopyPerVector = 5;
 constexpr int kExpectedCores = 2;
-constexpr double kSparseShare = 0.2;
+constexpr double kMisprediction = 20;
+constexpr int64_t kBitsInWord = 62;
+// Blocks that take turns at a stretch. Threads divide units by these, so fewer of them share more evenly.
+constexpr double kSamplesInTurn = 64;
+constexpr double kUnitsInTurn = 24;
 constexpr double kScanCycles = 4;  // to find the zeros of one vector
 constexpr int64_t kLongRun = 8;    // this many lines in a row arrive at the cache's full rate
 
@@ -36,15 +41,6 @@ int place_of_axis(Expr read, int axis) {
   const auto found = std::ranges::find_if(read->indices, moves);
   const bool is_plain = std::ranges::count_if(read->indices, moves) == 1 && (*found)->op == ir::IndexOp::Axis;
   return is_plain ? int(found - read->indices.begin()) : -1;
-}
-
-// Whether a read is of a sparse input, or of a map that keeps its zeros.
-bool is_sparse(Expr e, const Options& options) {
-  if (e->op == Op::Where) return ir::is_constant(e->operands[2], 0) && is_sparse(e->operands[1], options);
-  if (e->op == Op::Power) return e->exponent.numerator() > 0 && is_sparse(e->operands[0], options);
-  if (e->op != Op::Read) return false;
-  if (e->array->kind == ir::ArrayKind::Map) return is_sparse(e->array->body, options);
-  return e->array->kind == ir::ArrayKind::Variable && options.sparse_inputs.contains(e->array->name);
 }
 
 // The samples that one core's loops run over.
@@ -63,6 +59,8 @@ class TilingSearch {
         nodes_(ir::subexpressions(array->body)) {
     if (array->per_sample) kept_.push_back(kRow);
     for (int axis = 0; axis < rank(); ++axis) kept_.push_back(axis);
+    for (Expr factor : ir::factors_of(array->body))
+      densities_.push_back(expected_density(factor, options_.sparse_inputs));
     best_.cycles = std::numeric_limits<double>::infinity();
   }
 
@@ -72,7 +70,12 @@ class TilingSearch {
       try_vectors(kRow, lanes);
       return best_;
     }
+    if (has_runs() && rank() == 1) {
+      try_vectors(kRow, 1);
+      return best_;
+    }
     if (rank() > 0) try_vectors(rank() - 1, lanes_along(array_->shape.back(), lanes));
+    if (has_runs()) return best_;
     for (int axis = rank(); axis < std::ssize(array_->domain); ++axis) {
       try_vectors(axis, lanes_along(array_->domain[axis], lanes));
     }
@@ -83,8 +86,11 @@ class TilingSearch {
 
  private:
   int rank() const { return int(array_->shape.size()); }
+  // Each element of the first axis then has steps of its own.
+  bool has_runs() const { return !array_->run.empty(); }
 
   double extent(int dimension) const {
+    if (has_runs() && dimension == rank()) return double(array_->domain.back()) / double(array_->shape[0]);
     if (dimension != kRow) return double(array_->domain[dimension]);
     return array_->over_batch ? double(options_.expected_batch) : rows_for_a_core(policy_);
   }
@@ -110,6 +116,7 @@ class TilingSearch {
   }
 
   std::vector<int64_t> unroll_choices(const Tiling& tiling, int dimension) const {
+    if (has_runs() && dimension == 0) return {};
     const int64_t lanes = dimension == tiling.vector ? tiling.lanes : 1;
     const int64_t most = divide_up(dimension == kRow ? policy_.row_block : array_->domain[dimension], lanes);
     std::vector<int64_t> choices;
@@ -140,6 +147,14 @@ class TilingSearch {
     double copying = 0;  // cycles for each execution
   };
 
+  // Short runs of lines stream badly. A stretch that is to stay in cache must not fall into a few of its
+  // sets.
+  bool repays_packing(const Tiling& tiling, Array weights) const {
+    if (executions_ * extent(kRow) < 16) return false;
+    if (!tiling.skipping) return tiling.unroll[tiling.vector] < kLongRun;
+    return tiling.skipping->blocks > 1 && tiling.span(tiling.vector) != weights->shape.back();
+  }
+
   // Decides the layout that one read gets, and adds up what it costs for each step of the reduction.
   void plan_read(Tiling& tiling, Expr read, Traffic& traffic) const {
     const Array source = read->array;
@@ -160,8 +175,7 @@ class TilingSearch {
       const int place = place_of_axis(read, tiling.vector);
       const bool can_pack = options_.pack && array_->per_sample && !source->per_sample && !source->loops &&
                             !tiling.sums_lanes && place >= 0 && source->shape.size() > 1;
-      const bool repays = executions_ * extent(kRow) >= 16 && tiling.unroll[tiling.vector] < kLongRun;
-      if (can_pack && (access == Access::Scattered || repays)) {
+      if (can_pack && (access == Access::Scattered || repays_packing(tiling, source))) {
         tiling.copies[read] = Layout::panels(source->shape, place, tiling.span(tiling.vector));
         traffic.copying += kCopyPerVector * vectors / executions_ / kExpectedCores;
         access = Access::Contiguous;
@@ -173,33 +187,59 @@ class TilingSearch {
     traffic.loads += count * (access == Access::Scattered ? kGatherPerLane * tiling.lanes : 1);
     if (is_large ||
         (array_->over_batch && bytes(source) * extent(kRow) > double(options_.machine.l1_bytes))) {
-      traffic.lines += count * tiling.lanes * options_.real_bytes / (tiling.sparse ? 128 : 64);
+      const double uses =
+          tiling.skipping ? std::max(1.0, tiling.skipping->density * double(tiling.skipping->blocks)) : 1;
+      traffic.lines += count * tiling.lanes * options_.real_bytes / 64 / uses;
     }
   }
 
   // A sparse factor is worth a search for its zeros where one search serves a long row of results.
-  Expr sparse_factor(const Tiling& tiling) const {
+  std::optional<Skipping> skipping_for(const Tiling& tiling) const {
     const Expr body = array_->body;
     const size_t reduced = array_->domain.size() - rank() + size_t(array_->over_batch);
     if (!options_.skip_zeros || array_->reducer != ir::Reducer::Sum || reduced != 1 || tiling.sums_lanes ||
         policy_.sample_lanes || tiling.lanes == 1 || tiling.unroll[tiling.vector] < kLongRun ||
-        body->op != Op::Multiply || body->operands.size() != 2) {
+        body->op != Op::Multiply || body->operands.size() != 2 || has_runs()) {
       return {};
     }
-    for (Expr factor : body->operands) {
+    std::optional<Skipping> best;
+    for (const int side : {0, 1}) {
+      const Expr factor = body->operands[side];
       if (factor->op != Op::Read || names(factor, tiling.vector) || instances(tiling, factor) != 1) continue;
-      const bool can_scan = array_->over_batch ||
-                            access_along(factor->indices, factor->array->shape, rank()) == Access::Contiguous;
-      if (can_scan && is_sparse(factor, options_)) return factor;
+      const bool can_scan = array_->over_batch ? factor->per_sample
+                                               : access_along(factor->indices, factor->array->shape,
+                                                              rank()) == Access::Contiguous;
+      // 0 times NaN must stay NaN. A sum over the batch meets none, as failed samples are left out of it.
+      const bool hides_nothing = array_->over_batch || body->operands[1 - side]->total;
+      if (can_scan && hides_nothing && densities_[side] < (best ? best->density : 1))
+        best = skipping_zeros_of(side, tiling);
     }
-    return {};
+    return best;
+  }
+
+  Skipping skipping_zeros_of(int side, const Tiling& tiling) const {
+    Skipping skipping{array_->body->operands[side], densities_[side]};
+    const int lanes = skipping.scan_lanes =
+        array_->over_batch ? policy_.lanes({}, true) : lanes_along(array_->domain.back(), options_.lanes());
+    for (int dimension : kept_) {
+      if (!names(skipping.factor, dimension) || names(array_->body->operands[1 - side], dimension)) continue;
+      skipping.across = dimension;
+      skipping.blocks =
+          int64_t(std::min(dimension == kRow ? kSamplesInTurn : kUnitsInTurn, extent(dimension)));
+    }
+    const int64_t in_cache =
+        options_.machine.l1_bytes * 2 / 3 / (tiling.span(tiling.vector) * options_.real_bytes);
+    const int64_t most =
+        skipping.blocks > 1 ? std::clamp<int64_t>(in_cache, lanes, kBitsInWord) : kBitsInWord;
+    skipping.stretch = most / lanes * lanes;
+    return skipping;
   }
 
   void consider(Tiling tiling) {
     const double results = instances(tiling, array_->body);
     double operations = array_->body->op == Op::Multiply || array_->body->op == Op::DotPair ? 0 : results;
     double held = results;  // the smallest operand stays in registers while the others pass by
-    tiling.sparse = sparse_factor(tiling);
+    tiling.skipping = skipping_for(tiling);
     Traffic traffic;
     for (Expr e : nodes_) {
       operations += ir::operation_weight(e) * instances(tiling, e);
@@ -220,19 +260,19 @@ class TilingSearch {
     }
     for (int64_t chains : {2, 3, 4}) {
       const bool is_short_of_work = operations * double(chains) * kIssueCycles <= 1.5 * kAddLatency;
-      if (options_.tile && is_short_of_work && innermost >= 2 * chains && innermost % chains == 0)
+      if (options_.tile && is_short_of_work && !has_runs() && !tiling.skipping && innermost >= 2 * chains &&
+          innermost % chains == 0)
         tiling.chains = chains;
     }
     const double work = std::max({operations * kIssueCycles, traffic.loads * kIssueCycles,
                                   traffic.lines * kLineFromL2, kAddLatency / double(tiling.chains)});
     double step = work + traffic.stalls + 0.05 * traffic.loads + 0.25;
-    if (tiling.sparse) {
-      tiling.chains = 1;
-      tiling.scan_lanes =
-          array_->over_batch ? policy_.lanes({}, true) : lanes_along(array_->domain.back(), options_.lanes());
+    if (const std::optional<Skipping>& skipping = tiling.skipping) {
       if (array_->over_batch)
-        tiling.copies[tiling.sparse] = Layout::interleaved(tiling.sparse->array->shape, policy_.row_block);
-      step = kSparseShare * step + kScanCycles / tiling.scan_lanes;
+        tiling.copies[skipping->factor] =
+            Layout::interleaved(skipping->factor->array->shape, policy_.row_block);
+      step = skipping->density * step + kScanCycles / skipping->scan_lanes +
+             (kMisprediction + 1.5 * results) / double(skipping->stretch);
     }
     double blocks = 1;
     for (int dimension : kept_) blocks *= std::ceil(extent(dimension) / double(tiling.span(dimension)));
@@ -247,6 +287,7 @@ class TilingSearch {
   double executions_;
   std::vector<Expr> nodes_;
   std::vector<int> kept_;
+  std::vector<double> densities_;  // of the factors of the body
   Tiling best_;
 };
 

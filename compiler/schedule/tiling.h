@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 
 #include "compiler/schedule/layout.h"
@@ -23,6 +24,18 @@ struct Policy {
 
 Policy choose_policy(const ir::Graph& graph, const Options& options);
 
+// How a product skips the zeros of one factor. No two blocks then take the same steps, so they cannot share
+// loads. Several take a stretch of the steps in turn, while its part of the other factor is in the first
+// cache.
+struct Skipping {
+  ir::Expr factor;
+  double density = 1;  // the expected share of it that is not 0
+  int scan_lanes = 1;  // of the vectors that look for those
+  int64_t stretch = 1;
+  int across = kRow;  // the dimension along which blocks take turns
+  int64_t blocks = 1;
+};
+
 // How one Reduce is worked out. Its dimensions are those of its domain.
 struct Tiling {
   int vector = kRow;  // the dimension that vectors run along
@@ -30,13 +43,16 @@ struct Tiling {
   bool sums_lanes = false;       // that dimension is reduced
   PerDimension<int64_t> unroll;  // for kept dimensions: the block in registers, in vectors along `vector`
   int64_t chains = 1;            // partial results for each element, to hide the latency of adding
-  ir::Expr sparse;               // if not null, a factor whose zeros are skipped
-  int scan_lanes = 1;            // of the vectors that look for them
+  std::optional<Skipping> skipping;
   std::map<ir::Expr, Layout> copies;  // reads that need their array in another layout
   double cycles = 0;                  // for one execution at the expected batch
 
   int64_t span(int dimension) const {
     return unroll[dimension] * (dimension == vector && !sums_lanes ? lanes : 1);
+  }
+  // That of the blocks that take turns.
+  int64_t reach(int dimension) const {
+    return span(dimension) * (skipping && skipping->across == dimension ? skipping->blocks : 1);
   }
 };
 

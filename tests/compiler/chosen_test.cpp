@@ -35,6 +35,7 @@ TEST_CASE("each optimisation changes some kernel, and none changes its results")
        .sparse = true},
       {.source = kTwinPhases, .goal = Goal::Gradient, .batch = 2, .expected_batch = 1},
       {.source = kTwinPhases, .goal = Goal::Relax, .expected_batch = 64},
+      {.source = kEdges, .goal = Goal::Train, .batch = 33, .expected_batch = 64},
       {.source = kReadTwice, .goal = Goal::Relax},
       {.source = kOneMatrixTwice, .processor = Processor::Baseline, .batch = 4, .expected_batch = 4},
   };
@@ -45,6 +46,21 @@ TEST_CASE("each optimisation changes some kernel, and none changes its results")
   }
   for (const std::string& name : driver::optimisation_names())
     CHECK_MESSAGE((features.contains(name) || features.contains("without-" + name)), name);
+}
+
+TEST_CASE("skipping zeros and sorting scatters change no result, on any machine or at any batch") {
+  for (const auto& [source, feature] : {std::pair{kThresholds, "without-skip-zeros"}, {kEdges, "sort"}}) {
+    for (const Processor processor : {Processor::Host, Processor::Baseline}) {
+      for (const int64_t expected : {1, 100}) {
+        const std::string features = try_every_variant({.source = source,
+                                                        .goal = Goal::Train,
+                                                        .processor = processor,
+                                                        .batch = 9,
+                                                        .expected_batch = expected});
+        CHECK(features.c_str() == doctest::Contains(feature));
+      }
+    }
+  }
 }
 
 TEST_CASE("the derivative of a maximum finds the winner, however its terms are grouped and fused") {

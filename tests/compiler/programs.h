@@ -56,6 +56,40 @@ solve damped(rate = 0.5, steps = 1)
 learn minimize main with sgd(lr = 1)
 )";
 
+// Sampled and rectified units have zeros, in products of either orientation. No size fills whole blocks.
+inline constexpr const char* kThresholds = R"(
+input x[131]
+param W[131, 139] ~ normal(0, 0.1)
+unit v[131]
+unit h[139]
+energy -sum(i, j: v[i] * W[i, j] * h[j])
+rule v[i] ~ bernoulli(sigmoid(1e6 * sum(j: W[i, j] * h[j])))
+rule h[j] = relu(sum(i: v[i] * W[i, j]))
+phase data {
+  clamp v[i] = x[i]
+  solve sweep(steps = 1, order = [h])
+}
+phase model from data {
+  solve sweep(steps = 1, order = [v, h])
+}
+learn minimize data - model with sgd(lr = 1)
+)";
+
+// Scatters along edges, of one number and of a row. Some nodes have no edge.
+inline constexpr const char* kEdges = R"(
+index src[50] < 21
+index dst[50] < 21
+input x[21, 5]
+param w[50] ~ normal(0, 0.1)
+param m[50, 5] ~ normal(0, 0.1)
+unit y[21]
+unit z[21, 5]
+energy sum(i: y[i]^2 / 2 - x[i, 0] * y[i]) + sum(i, f: z[i, f]^2 / 2 - x[i, f] * z[i, f])
+energy sum(e: w[e] * y[src[e]] * y[dst[e]]) + sum(e, f: m[e, f] * z[src[e], f] * z[dst[e], f])
+solve damped(rate = 0.5, steps = 20)
+learn minimize main with sgd(lr = 1)
+)";
+
 // Neither phase needs the other, and nothing needs `idle`.
 inline constexpr const char* kTwinPhases = R"(
 input x[3]

@@ -13,11 +13,11 @@
 namespace settle::test {
 namespace {
 
-constexpr uint64_t kUsualCount = 160;
+constexpr uint64_t kUsualCount = 300;
 
 void check_coverage(std::map<std::string, uint64_t> features, uint64_t count) {
   for (const char* name : {"Apply", "Relax", "Evaluate", "Gradient", "Update", "Train", "converged",
-                           "stepped", "step_limit", "gram", "slice", "merge", "without-sample-lanes",
+                           "stepped", "step_limit", "gram", "slice", "merge", "sort", "without-sample-lanes",
                            "without-unit-lanes", "exact", "exact_if_held", "learning_signal"}) {
     CHECK_MESSAGE(features[name] > 0, std::string(name));
   }
