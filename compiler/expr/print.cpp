@@ -50,10 +50,8 @@ class Printer {
  public:
   std::string run(const std::vector<Output>& outputs) {
     scopes_.emplace_back();
-    for (const Output& output : outputs) {
-      for (Array array : reachable(std::span(&output.value, 1))) {
-        if (!array->loops) define(array);
-      }
+    for (Array array : reachable(Graph{nullptr, outputs})) {
+      if (!array->loops) define(array);
     }
     for (const Output& output : outputs)
       scopes_[0].text += fmt::format("output {} = {}\n", output.name, define(output.value));

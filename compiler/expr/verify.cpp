@@ -52,11 +52,12 @@ void verify(const Graph& graph) {
     require(!output.value->has_units, "a unit that has no value", output.value);
     require(!output.value->loops, "a carry or a counter outside its loop", output.value);
   }
+  std::set<Loop> loops;
   for (Array array : reachable(graph)) {
     if (array->body) verify_definition(array);
     if (array->loop && array->slot >= std::ssize(array->loop->carries))
       require(false, "a missing carry", array);
-    if (array->loop) verify_loop(array);
+    if (array->loop && loops.insert(array->loop).second) verify_loop(array);
   }
 }
 

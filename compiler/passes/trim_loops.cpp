@@ -10,13 +10,18 @@ namespace {
 
 using namespace ir;
 
+// A difference spreads by one layer in each round, and a deep network would take its depth squared to work
+// through. So in the end, carries are taken to change, and later still to differ.
+constexpr int kRoundsForConstants = 16;
+constexpr int kRoundsForEquals = 32;
+
 // For each carry, its initial value if it never changes, or else the first carry that it always equals.
 // It starts by assuming that nothing changes, and splits classes until one trip bears the assumption out.
 std::vector<Array> stand_ins(Loop loop) {
   std::vector<Array> assumed;
   assumed.reserve(loop->carries.size());
   for (const Carry& carry : loop->carries) assumed.push_back(carry.initial);
-  while (true) {
+  for (int round = 0;; ++round) {
     std::unordered_map<Array, Array> values;
     for (int slot = 0; slot < std::ssize(assumed); ++slot) values[carried(loop, slot)] = assumed[slot];
     Substitution assume(std::move(values));
@@ -25,10 +30,13 @@ std::vector<Array> stand_ins(Loop loop) {
     for (int slot = 0; slot < std::ssize(assumed); ++slot) {
       const Carry& carry = loop->carries[slot];
       const Array next = assume(carry.next);
-      if (!carry.position.empty() || slot == loop->active) {
-        refined.push_back(carried(loop, slot));
-      } else if (assumed[slot] == carry.initial && next == carry.initial) {
+      const bool can_stand_in = carry.position.empty() && slot != loop->active;
+      const bool is_plainly_constant = carry.next == carry.initial || carry.next == carried(loop, slot);
+      const bool seems_constant = assumed[slot] == carry.initial && next == carry.initial;
+      if (can_stand_in && (round < kRoundsForConstants ? seems_constant : is_plainly_constant)) {
         refined.push_back(carry.initial);
+      } else if (!can_stand_in || round >= kRoundsForEquals) {
+        refined.push_back(carried(loop, slot));
       } else {
         refined.push_back(classes.try_emplace({assumed[slot], next}, carried(loop, slot)).first->second);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <stdexcept>
 #include <utility>
 
@@ -52,23 +53,44 @@ class Lifetimes {
   int time_ = 0;
 };
 
+// The free parts of a memory that has no end.
+class Gaps {
+ public:
+  int64_t take(int64_t size) {
+    const auto gap =
+        std::ranges::find_if(ends_, [&](const auto& entry) { return entry.first + size <= entry.second; });
+    const auto [start, end] = *gap;
+    ends_.erase(gap);
+    if (start + size < end) ends_[start + size] = end;
+    return start;
+  }
+
+  void give_back(int64_t start, int64_t size) {
+    int64_t end = start + size;
+    if (const auto after = ends_.extract(end)) end = after.mapped();
+    const auto next = ends_.lower_bound(start);
+    const bool joins = next != ends_.begin() && std::prev(next)->second == start;
+    ends_[joins ? std::prev(next)->first : start] = end;
+  }
+
+ private:
+  std::map<int64_t, int64_t> ends_{{0, std::numeric_limits<int64_t>::max()}};  // by their starts
+};
+
 // Puts each buffer in the first gap among those that are alive with it. Gives the Reals needed.
 int64_t place_scratch(const std::vector<Lifetime>& lifetimes, int64_t rows) {
   const auto size = [&](const Buffer* b) {
     return round_up(b->layout.size * (b->layout.per_sample ? rows : 1), kAlignment);
   };
   int64_t total = 0;
-  std::map<int64_t, const Lifetime*> alive;
-  for (const Lifetime& lifetime : lifetimes) {
-    std::erase_if(alive, [&](const auto& entry) { return entry.second->last < lifetime.first; });
-    int64_t offset = 0;
-    for (const auto& [start, other] : alive) {
-      if (offset + size(lifetime.buffer) <= start) break;
-      offset = start + size(other->buffer);
-    }
-    lifetime.buffer->place = offset;
-    alive[offset] = &lifetime;
-    total = std::max(total, offset + size(lifetime.buffer));
+  Gaps gaps;
+  std::multimap<int, const Buffer*> alive;  // by their last steps
+  for (const auto& [buffer, first, last] : lifetimes) {
+    for (; !alive.empty() && alive.begin()->first < first; alive.erase(alive.begin()))
+      gaps.give_back(alive.begin()->second->place, size(alive.begin()->second));
+    buffer->place = gaps.take(size(buffer));
+    alive.emplace(last, buffer);
+    total = std::max(total, buffer->place + size(buffer));
   }
   return total;
 }

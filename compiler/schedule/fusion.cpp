@@ -146,7 +146,7 @@ class Scope {
   void place_input(Array array) {
     Buffer* own = add_buffer(array->name, array->shape, true);
     placed_[array] = {int(steps_.size()), own};
-    steps_.emplace_back(Copy{assignment_.supply(array, nullptr), own});
+    add_step({Copy{assignment_.supply(array, nullptr), own}});
   }
 
   void place(Array array, bool is_late) {
@@ -180,7 +180,13 @@ class Scope {
       if (is_member(array, step)) continue;
       Buffer* buffer = buffer_of(array);
       group_at(step)->sources[array] = buffer;
+      last_readers_[buffer] = std::max(last_readers_[buffer], step);
     }
+  }
+
+  void add_step(Step step) {
+    for (const Buffer* buffer : footprint(step).read) last_readers_[buffer] = int(steps_.size());
+    steps_.push_back(std::move(step));
   }
 
   int add_group(const ir::Shape& shape, bool per_sample) {
@@ -272,7 +278,7 @@ class Scope {
     Sort sort{array, home_of(array)};
     for (Array source : ir::arrays_read(array)) sort.sources[source] = buffer_of(source);
     placed_[array] = {int(steps_.size()), sort.to};
-    steps_.emplace_back(std::move(sort));
+    add_step({std::move(sort)});
   }
 
   void place_loop(ir::Loop loop) {
@@ -306,7 +312,7 @@ class Scope {
     if (loop->active >= 0) repeat.active = updates[loop->active].buffer;
     for (int slot = 0; slot < std::ssize(updates); ++slot)
       placed_[ir::result(loop, slot)] = {int(steps_.size()), updates[slot].buffer};
-    steps_.emplace_back(std::move(repeat));
+    add_step({std::move(repeat)});
   }
 
   // Whether a group may overwrite a buffer element by element, although it reads the buffer.
@@ -327,11 +333,9 @@ class Scope {
 
   // A store waits for the last step that reads what it overwrites.
   void place_store(const Store& store, const ir::Shape& shape) {
-    int last_reader = int(steps_.size()) - 1;
-    while (last_reader > 0 && std::ranges::count(footprint(steps_[last_reader]).read, store.buffer) == 0)
-      --last_reader;
-    const int step = group_for(store.value, shape, store.buffer->layout.per_sample, std::max(last_reader, 0),
-                               [&](int candidate) { return may_overwrite(*group_at(candidate), store); });
+    const int step =
+        group_for(store.value, shape, store.buffer->layout.per_sample, last_readers_[store.buffer],
+                  [&](int candidate) { return may_overwrite(*group_at(candidate), store); });
     group_at(step)->stores.push_back(store);
     std::vector<Array> needed = ir::arrays_read(store.value);
     for (ir::Index subscript : store.subscripts)
@@ -347,6 +351,8 @@ class Scope {
   int late_start_ = 0;
   std::vector<Step> steps_;
   std::unordered_map<Array, Placed> placed_;
+  std::unordered_map<const Buffer*, int>
+      last_readers_;                // but for the copies that reductions read, which never change
   std::map<Array, Buffer*> homes_;  // arrays that are worked out straight into a delivery's buffer
 };
 

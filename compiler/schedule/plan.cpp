@@ -90,13 +90,18 @@ class Planner {
   void find_strands() {
     const Policy& policy = plan_.policy;
     std::unordered_map<Array, int> loops_before;
+    std::unordered_map<ir::Loop, Array> first_results;
     std::map<int, int> at_level;
     for (Array array : arrays_) {
       int& level = loops_before[array];
+      if (array->loop && !first_results.try_emplace(array->loop, array).second) {
+        level = loops_before[first_results[array->loop]];
+        continue;
+      }
       for (Array operand : ir::arrays_read(array)) level = std::max(level, loops_before[operand]);
       if (!array->loop || array->loops) continue;
-      if (strands_.try_emplace(array->loop, level, Handover{Storage::Rows}).second) ++at_level[level];
-      ++level;
+      strands_.try_emplace(array->loop, level, Handover{Storage::Rows});
+      ++at_level[level++];
     }
     const bool has_twins = std::ranges::any_of(at_level, [](const auto& level) { return level.second > 1; });
     const bool is_one_tile = policy.options.expected_batch <= policy.row_block;

@@ -20,6 +20,9 @@ using loops::Kind;
 // Less work than this is done sooner by one thread than shared out.
 constexpr double kCyclesWorthDividing = 8000;
 
+// LLVM's time grows faster than the length of a function.
+constexpr size_t kMostStepsInFunction = 64;
+
 // Adds functions to a module, each distinct one once.
 class Library {
  public:
@@ -128,7 +131,25 @@ class TaskEmitter {
     b_.call(library_.add(std::move(routine.function)), std::move(operands), std::move(note));
   }
 
-  void emit(const std::vector<Step>& steps, Value rows) {
+  // The function has a task's parameters, with these rows as its count, and then the loops' counters.
+  void emit_as_function(std::span<const Step> steps, Value rows) {
+    TaskEmitter inner(plan_, task_, library_);
+    std::vector<Value> operands{arrays_, shared_, scratch_, batch_, first_, rows};
+    for (const auto& [index, value] : indices_) {
+      if (index->op != ir::IndexOp::Counter) continue;
+      operands.push_back(value);
+      inner.indices_[index] = inner.b_.parameter({Kind::Integer}, "step");
+    }
+    inner.emit(steps, inner.count_);
+    b_.call(library_.add(inner.b_.finish("some of a task's steps")), std::move(operands), "");
+  }
+
+  void emit(std::span<const Step> steps, Value rows) {
+    if (steps.size() > kMostStepsInFunction) {
+      for (size_t first = 0; first < steps.size(); first += kMostStepsInFunction)
+        emit_as_function(steps.subspan(first, std::min(kMostStepsInFunction, steps.size() - first)), rows);
+      return;
+    }
     for (const Step& step : steps) {
       if (const auto* repeat = std::get_if<Repeat>(&step)) {
         emit(*repeat, rows);
@@ -180,7 +201,7 @@ class TaskEmitter {
   Value first_;
   Value count_;
   Environment environment_;
-  std::unordered_map<ir::Index, Value> indices_;  // counters, and what has been worked out from them
+  std::map<ir::Index, Value> indices_;  // counters, and what has been worked out from them
 };
 
 }  // namespace

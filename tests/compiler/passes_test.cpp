@@ -124,23 +124,38 @@ TEST_CASE("the code for a wider network is no longer") {
   }
 }
 
-std::string stack_of_layers(int layers) {
+std::string stack_of_layers(int layers, double start = 0.5,
+                            const char* solver = "sweep(rate = 0.5, steps = 12)") {
   std::string source = "input z0[8]\n";
   for (int k = 1; k <= layers; ++k) {
     source += fmt::format(
-        "param W{0}[8, 8] ~ normal(0, 0.3)\nunit z{0}[8]\nstart z{0} = 0.5\n"
+        "param W{0}[8, 8] ~ normal(0, 0.3)\nunit z{0}[8]\nstart z{0} = {2}\n"
         "energy sum(j: (z{0}[j] - sum(i: W{0}[i, j] * tanh(z{1}[i])))^2) / 2\n",
-        k, k - 1);
+        k, k - 1, start);
   }
-  return source + "solve sweep(rate = 0.5, steps = 12)\nlearn minimize main with adam(lr = 0.01, eps = 0.01)";
+  return source + "solve " + solver + "\nlearn minimize main with adam(lr = 0.01, eps = 0.01)";
 }
 
-TEST_CASE("the nodes that a compile makes grow in step with the layers") {
-  const auto nodes = [](int layers) {
-    const driver::Lowered lowered = lower(stack_of_layers(layers), {.goal = Goal::Train});
-    return ir::variable(*lowered.job.graph.context, "the newest", ir::Role::Input, {}, false).id();
-  };
-  CHECK(nodes(200) < 4.4 * nodes(50));
+// From zeros, a signal reaches one more layer in each step.
+TEST_CASE("the nodes that a compile makes grow in step with the layers, and no task grows long") {
+  for (const auto& [start, solver] : {std::pair{0.5, "sweep(rate = 0.5, steps = 12)"},
+                                      {0, "sweep(steps = 12)"},
+                                      {0, "damped(steps = 12)"}}) {
+    const auto sizes = [&](int layers) {
+      const driver::Lowered lowered = lower(stack_of_layers(layers, start, solver), {.goal = Goal::Train});
+      int64_t longest = 0;
+      for (const loops::Function& function : lowered.module.functions) {
+        if (function.name.starts_with("relax"))
+          longest = std::max(longest, loops::instruction_count(function));
+      }
+      return std::pair(
+          ir::variable(*lowered.job.graph.context, "the newest", ir::Role::Input, {}, false).id(), longest);
+    };
+    const auto [nodes, longest] = sizes(50);
+    const auto [more_nodes, longer] = sizes(200);
+    CHECK_MESSAGE(more_nodes < 5 * nodes, std::string(solver));
+    CHECK_MESSAGE(longer < 1.5 * longest, std::string(solver));
+  }
 }
 
 TEST_CASE("the deepest programs that the language allows compile and agree") {
@@ -155,7 +170,8 @@ TEST_CASE("the deepest programs that the language allows compile and agree") {
   for (int k = 1; k <= links; ++k) lets += fmt::format("let m{}[i] = tanh(m{}[i])\n", k, k - 1);
   for (const std::string& source :
        {fmt::format("{}rule z[i] = {}\n{}", head, nested, tail),
-        fmt::format("{}{}rule z[i] = m{}[i]\n{}", head, lets, links, tail), stack_of_layers(200)}) {
+        fmt::format("{}{}rule z[i] = m{}[i]\n{}", head, lets, links, tail), stack_of_layers(200),
+        stack_of_layers(40, 0, "damped(rate = 0.5, steps = 45)") + "\nenergy z40[0] * step / 100"}) {
     const Outcome outcome = attempt({.source = source, .goal = Goal::Train, .batch = 2, .expected_batch = 1});
     CHECK_MESSAGE(outcome.kind == Outcome::Kind::Agreed, outcome.text);
   }
