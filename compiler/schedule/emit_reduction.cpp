@@ -158,11 +158,32 @@ class ReductionEmitter {
     return bits;
   }
 
+  // Steps are taken in no order that the hardware can foresee. So each block fetches its share of the other
+  // factor, and what it will scan.
+  void prefetch_share_of(Value next_stretch) {
+    const Skipping& skipping = *tiling_.skipping;
+    const int64_t share = divide_up(skipping.stretch, skipping.blocks);
+    const Value turn = b_.emit(L::Remainder, {point_[skipping.across].base, b_.integer(skipping.blocks)});
+    const Value first = b_.add(next_stretch, b_.multiply(turn, share));
+    LoadCache loads;
+    b_.loop(first, b_.min(b_.add(first, share), b_.add(next_stretch, skipping.stretch)), 1, "ahead",
+            [&](Value k) {
+              point_[reduced_[0]] = {k};
+              for (const PerDimension<int64_t>& place : places_)
+                evaluator_at(place, loads).prefetch(skipping.ahead);
+            });
+    for (int64_t k = 0; k < skipping.stretch; k += skipping.scan_lanes) {
+      point_[reduced_[0]] = {b_.add(next_stretch, k)};
+      evaluator_at(places_[0], loads).prefetch(skipping.factor);
+    }
+  }
+
   // A branch for each step could not be predicted, so the steps are found a word at a time.
   void walk_non_zeros(Value start) {
     const int d = reduced_[0];
     const int64_t stretch = tiling_.skipping->stretch;
     const Value bits = non_zero_bits(d, start, stretch);
+    if (tiling_.skipping->ahead) prefetch_share_of(b_.add(start, stretch));
     b_.loop(b_.integer(0), b_.integer(stretch), 1, "found", [&](Value) {
       const Value left = b_.get(bits);
       b_.when(b_.emit(L::Equal, {left, b_.integer(0)}), [&] { b_.leave(); });

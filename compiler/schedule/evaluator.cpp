@@ -176,6 +176,11 @@ Value Evaluator::load(const Buffer& buffer, std::span<const Index> subscripts) {
   return loaded->second;
 }
 
+void Evaluator::prefetch(Expr read) {
+  const Buffer* buffer = source_(read);
+  b_.prefetch(environment_.pointer(buffer), address(buffer->layout, read->indices));
+}
+
 void Evaluator::store(Value value, const Buffer& buffer, std::span<const Index> subscripts) {
   b_.store(b_.splat(value, lanes_), environment_.pointer(&buffer), address(buffer.layout, subscripts),
            lanes_ > 1 ? lanes_left(buffer.layout, subscripts) : -1);

@@ -54,6 +54,7 @@ class Evaluator {
   void set_extent(Value extent) { extent_ = extent; }
 
   Value load(const Buffer& buffer, std::span<const ir::Index> subscripts);
+  void prefetch(ir::Expr read);
   void store(Value value, const Buffer& buffer, std::span<const ir::Index> subscripts);
 
  private:

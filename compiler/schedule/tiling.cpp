@@ -28,6 +28,7 @@ constexpr int64_t kBitsInWord = 62;
 // Blocks that take turns at a stretch. Threads divide units by these, so fewer of them share more evenly.
 constexpr double kSamplesInTurn = 64;
 constexpr double kUnitsInTurn = 24;
+constexpr int64_t kFewestToShareFetching = 8;
 constexpr double kScanCycles = 4;  // to find the zeros of one vector
 constexpr int64_t kLongRun = 8;    // this many lines in a row arrive at the cache's full rate
 
@@ -232,6 +233,11 @@ class TilingSearch {
     const int64_t most =
         skipping.blocks > 1 ? std::clamp<int64_t>(in_cache, lanes, kBitsInWord) : kBitsInWord;
     skipping.stretch = most / lanes * lanes;
+    const Expr other = array_->body->operands[1 - side];
+    // A subscript that is looked up cannot be taken past the end.
+    const bool is_plain = other->op == Op::Read && ir::are_distinct_axes(other->indices) &&
+                          ir::are_distinct_axes(skipping.factor->indices);
+    if (is_plain && skipping.blocks >= kFewestToShareFetching) skipping.ahead = other;
     return skipping;
   }
 

@@ -34,6 +34,7 @@ struct Skipping {
   int64_t stretch = 1;
   int across = kRow;  // the dimension along which blocks take turns
   int64_t blocks = 1;
+  ir::Expr ahead;  // the other factor, if its next stretch is to be fetched meanwhile
 };
 
 // How one Reduce is worked out. Its dimensions are those of its domain.
