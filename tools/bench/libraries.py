@@ -1,44 +1,32 @@
 #!/usr/bin/env python3
 """Time Settle beside FabricPC, TorchDEQ and JAX, after checking that each finds what Settle does.
 
-    libraries.py [--settle PATH] [WORKLOAD...]
+    libraries.py --mnist FOLDER [--settle PATH] [WORKLOAD...]
 
-Needs fabricpc, torchdeq, jax and torch. Both sides get the same weights, and dense float32 data. Where a peer
-can be set up in several ways, all are checked and timed, and the fastest is reported as its `variant`.
-Prints a JSON line for the peer, and then one for Settle.
+Needs fabricpc, torchdeq, jax and torch. Both sides get the same weights, and dense random data or MNIST's
+images, in float32. Where a peer can be set up in several ways, all are checked and timed, and the fastest
+counts. Prints a Markdown table.
 """
 
 import argparse
+import gzip
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import library_peers as peers
 import numpy as np
+from library_peers import EDGES, NODES, NUDGE, STEPS, Array, Arrays, Variant, batch_of
+from tables import table
 
 ROOT = Path(__file__).resolve().parents[2]
-STEPS = 10  # in a timed run
-NODES, EDGES = 1000, 8000
-NUDGE, GAIN = 1e-4, 100  # as in examples/graph/sparse.ign
-Array = Any
-Arrays = dict[str, Array]
-
-
-@dataclass(frozen=True)
-class Variant:
-    name: str
-    answer: Callable[
-        [Arrays, Arrays], Arrays
-    ]  # the gradient, or the reports, for these weights and one batch
-    run: Callable[[], object]  # takes STEPS steps from the starting weights
 
 
 def normal(rng: np.random.Generator, gain: float, rows: int, columns: int) -> Array:
@@ -51,246 +39,6 @@ def images(rng: np.random.Generator, batch: int) -> Arrays:
 
 def labelled(rng: np.random.Generator, batch: int) -> Arrays:
     return images(rng, batch) | {"label": np.eye(10, dtype=np.float32)[rng.integers(10, size=(STEPS, batch))]}
-
-
-def scanned(step: Callable[[Any, Any], tuple[Any, Any]], state: Any, batches: Any) -> Callable[[], object]:
-    """The whole run under one jit, with its data already on the device."""
-    import jax
-
-    compiled = jax.jit(partial(jax.lax.scan, step))
-    arguments = jax.device_put((state, batches))
-    return lambda: jax.block_until_ready(compiled(*arguments))
-
-
-def trained(
-    gradient: Callable[[Any, Any], Any], optimizer: Any, weights: Any, batches: Any
-) -> Callable[[], object]:
-    import optax
-
-    def step(state: Any, batch: Any) -> tuple[Any, None]:
-        w, memory = state
-        change, memory = optimizer.update(gradient(w, batch), memory, w)
-        return (optax.apply_updates(w, change), memory), None
-
-    return scanned(step, (weights, optimizer.init(weights)), batches)
-
-
-def fabricpc(weights: Arrays, data: Arrays) -> Iterator[Variant]:
-    import jax
-    import optax
-    from fabricpc.core.activations import SigmoidActivation, SoftmaxActivation
-    from fabricpc.core.energy import CrossEntropyEnergy
-    from fabricpc.core.inference import InferenceSGD
-    from fabricpc.core.topology import Edge
-    from fabricpc.graph_assembly import TaskMap, graph
-    from fabricpc.graph_initialization import initialize_params
-    from fabricpc.nodes import Linear
-    from fabricpc.training import make_train_step
-
-    layer = partial(Linear, use_bias=False)
-    nodes = [
-        layer(shape=(784,), name="pixels"),
-        layer(shape=(256,), name="W1", activation=SigmoidActivation()),
-        layer(shape=(64,), name="W2", activation=SigmoidActivation()),
-        layer(shape=(10,), name="W3", activation=SoftmaxActivation(), energy=CrossEntropyEnergy()),
-    ]
-    edges = [Edge(source=below, target=above.slot("in")) for below, above in pairwise(nodes)]
-    inference = InferenceSGD(eta_infer=0.05, infer_steps=20)
-    structure = graph(
-        nodes=nodes, edges=edges, task_map=TaskMap(x=nodes[0], y=nodes[-1]), inference=inference
-    )
-    key = jax.random.key(0)
-    layout = jax.tree.structure(initialize_params(structure, key))
-
-    def params(w: Arrays) -> Any:
-        return jax.device_put(layout.unflatten([w[name] for name in sorted(w)]))
-
-    def gradient(w: Arrays, batch: Arrays) -> Arrays:
-        keeper = optax.sgd(1, momentum=0)  # whose state is the last gradient
-        task = {"x": batch["image"], "y": batch["label"]}
-        _, kept, *_ = make_train_step(structure, keeper)(params(w), keeper.init(params(w)), task, key)
-        return dict(zip(sorted(w), jax.tree.leaves(kept), strict=True))
-
-    adam = optax.adam(1e-3)
-    train_step = make_train_step(structure, adam)
-    start = (params(weights), adam.init(params(weights)))
-    tasks = {"x": data["image"], "y": data["label"]}
-    yield Variant(
-        "one jit", gradient, scanned(lambda s, task: (train_step(*s, task, key)[:2], None), start, tasks)
-    )
-
-    listed = [jax.device_put(batch_of(tasks, step)) for step in range(STEPS)]
-
-    def loop() -> object:
-        state = start
-        for task in listed:
-            state = train_step(*state, task, key)[:2]
-        return jax.block_until_ready(state)
-
-    yield Variant("a call for each step", gradient, loop)
-
-
-def torchdeq(weights: Arrays, data: Arrays) -> Iterator[Variant]:
-    import torch
-    from torchdeq import get_deq
-    from torchdeq.solver import get_solver, register_solver
-
-    torch.set_flush_denormal(True)
-
-    def leaves(w: Arrays) -> Arrays:
-        return {name: torch.tensor(values, requires_grad=True) for name, values in w.items()}
-
-    def backward(deq: Any, w: Arrays, batch: Arrays, writer: Callable[[Any], None] | None = None) -> Any:
-        drive = torch.as_tensor(batch["image"]) @ w["U"]
-        states, info = deq(
-            lambda z: torch.addmm(drive, z, w["W"]).tanh(), torch.zeros_like(drive), backward_writer=writer
-        )
-        torch.nn.functional.cross_entropy(states[-1] @ w["V"], torch.as_tensor(batch["label"])).backward()
-        return info
-
-    def gradient(deq: Any, values: Arrays, batch: Arrays) -> Arrays:
-        backward(deq, w := leaves(values), batch)
-        return {name: leaf.grad.numpy() for name, leaf in w.items()}
-
-    def run(deq: Any) -> None:
-        w = leaves(weights)
-        adam = torch.optim.Adam(w.values(), lr=1e-5, fused=True)
-        for step in range(STEPS):
-            adam.zero_grad()
-            backward(deq, w, batch_of(data, step))
-            adam.step()
-
-    stop = {"f_tol": 1e-4, "b_tol": 1e-4, "f_stop_mode": "rel", "b_stop_mode": "rel"}
-    solvers = {
-        name: get_deq(ift=True, f_solver=name, b_solver=name, **stop)
-        for name in ("fixed_point_iter", "anderson")
-    }
-    # Its fastest solver tests for nothing, so it is told how many steps meet the tolerance.
-    back: list[Any] = []
-    forth = backward(solvers["fixed_point_iter"], leaves(weights), batch_of(data, 0), back.append)
-    counts = {"f_max_iter": int(forth["nstep"].max()), "b_max_iter": int(back[0]["nstep"].max())}
-    # It passes a `tau` that the backward function does not take.
-    simple = "simple_fixed_point_iter"
-    register_solver(
-        "no_tau", lambda f, start, **limits: get_solver(simple)(lambda x, tau: f(x), start, **limits)
-    )
-    solvers[simple] = get_deq(ift=True, f_solver=simple, b_solver="no_tau", **counts)
-    for name, deq in solvers.items():
-        yield Variant(name, partial(gradient, deq), partial(run, deq))
-
-
-def jax_rbm(weights: Arrays, data: Arrays) -> Iterator[Variant]:
-    import jax
-    import optax
-
-    def gradient(w: Arrays, batch: Arrays) -> Arrays:
-        keys, v0 = jax.random.split(batch["key"], 3), batch["image"]
-
-        def draw(at: int, logits: Array) -> Array:
-            return jax.random.bernoulli(keys[at], jax.nn.sigmoid(logits)).astype(np.float32)
-
-        h0 = draw(0, v0 @ w["W"] + w["b"])
-        v1 = draw(1, h0 @ w["W"].T + w["a"])
-        h1 = draw(2, v1 @ w["W"] + w["b"])
-        return {"W": (v1.T @ h1 - v0.T @ h0) / len(v0), "a": (v1 - v0).mean(0), "b": (h1 - h0).mean(0)}
-
-    def with_key(key: Array, w: Arrays, batch: Arrays) -> Arrays:
-        return gradient(w, batch | {"key": key})
-
-    for generator in ("threefry2x32", "unsafe_rbg"):
-        keys = jax.random.split(jax.random.key(0, impl=generator), STEPS)
-        run = trained(gradient, optax.sgd(0.05), weights, data | {"key": keys})
-        yield Variant(generator, partial(with_key, keys[0]), run)
-
-
-def saturated(weights: Arrays, batch: Arrays) -> tuple[Arrays, Arrays]:
-    """An RBM whose logits are exact and far from 0, so that every generator draws the same samples."""
-    offsets = {name: weights[name] + 50 for name in "ab"}
-    return {"W": 100 * np.sign(weights["W"])} | offsets, {"image": batch["image"].round()}
-
-
-def jax_ctrnn(weights: Arrays, data: Arrays) -> Iterator[Variant]:
-    import jax
-
-    def simulate(unroll: int, w: Arrays, batch: Arrays) -> Arrays:
-        dt, speed = 0.1, 1 / w["tau"]
-
-        def slope(u: Array) -> Array:
-            return (batch["drive"] - u + jax.nn.sigmoid(u - w["theta"]) @ w["W"]) * speed
-
-        def step(u: Array, _: None) -> tuple[Array, Array]:
-            k1 = slope(u)
-            k2 = slope(u + dt / 2 * k1)
-            k3 = slope(u + dt / 2 * k2)
-            u += dt / 6 * (k1 + 2 * k2 + 2 * k3 + slope(u + dt * k3))
-            return u, u
-
-        return {"path": jax.lax.scan(step, 0 * batch["drive"], length=1000, unroll=unroll)[1]}
-
-    def by_sample(unroll: int, w: Arrays, batch: Arrays) -> Arrays:
-        return {"path": simulate(unroll, w, batch)["path"].swapaxes(0, 1)}
-
-    def run(compiled: Callable[[Arrays, Arrays], Arrays], w: Arrays, batches: list[Arrays]) -> None:
-        for batch in batches:
-            jax.block_until_ready(compiled(w, batch))
-
-    arguments = jax.device_put((weights, [batch_of(data, step) for step in range(STEPS)]))
-    for unroll in (1, 4):
-        compiled = jax.jit(partial(simulate, unroll))
-        yield Variant(f"unroll {unroll}", partial(by_sample, unroll), partial(run, compiled, *arguments))
-
-
-def jax_sparse(weights: Arrays, data: Arrays) -> Iterator[Variant]:
-    """Arrays are [node, sample], so that a gather takes whole rows. Each edge is listed both ways, by its end."""
-    import jax
-    import jax.numpy as jnp
-    import optax
-    from jax.experimental.sparse import BCSR
-
-    src, dst, sensor, motor = (weights[name] for name in ("src", "dst", "sensor", "motor"))
-    order = np.argsort(np.concatenate([dst, src]), kind="stable")
-    ends, starts, edge = (
-        np.concatenate([dst, src])[order],
-        np.concatenate([src, dst])[order],
-        order % len(src),
-    )
-    first = np.searchsorted(ends, np.arange(NODES + 1))
-    slots = first[:-1] + np.arange(np.diff(first).max())[:, None]
-    used = slots < first[1:]
-    slots = np.where(used, slots, 0)
-
-    def segments(w: Array) -> Callable[[Array], Array]:
-        return lambda x: jax.ops.segment_sum(w[:, None] * x[starts], ends, NODES, indices_are_sorted=True)
-
-    def padded(w: Array) -> Callable[[Array], Array]:
-        table = w[slots] * used
-        return lambda x: sum(row[:, None] * x[at] for row, at in zip(table, starts[slots], strict=True))
-
-    def compressed(w: Array) -> Callable[[Array], Array]:
-        matrix = BCSR((w, jnp.asarray(starts), jnp.asarray(first)), shape=(NODES, NODES))
-        return lambda x: matrix @ x
-
-    def gradient(product: Callable[[Array], Callable[[Array], Array]], w: Arrays, batch: Arrays) -> Arrays:
-        spread, label = product(jnp.asarray(w["w"])[edge]), batch["label"].T
-        drive = jnp.zeros((NODES, label.shape[1])).at[sensor].add(batch["image"].T)
-
-        def relax(steps: int, nudge: float, out: Array) -> Array:
-            def sweep(_: int, x: Array) -> Array:
-                net = drive + spread(x)
-                if nudge:
-                    net = net.at[motor].add(nudge * GAIN * (label - jax.nn.softmax(GAIN * x[motor], axis=0)))
-                return jax.nn.leaky_relu(net, 0.2)
-
-            return jax.lax.fori_loop(0, steps, sweep, out)
-
-        free = relax(19, 0, jax.nn.leaky_relu(drive, 0.2))
-        toward, away = relax(10, NUDGE, free), relax(10, -NUDGE, free)
-        return {"w": (toward[src] * toward[dst] - away[src] * away[dst]).mean(1) / (2 * NUDGE)}
-
-    ascent = optax.chain(optax.scale(-1), optax.adamw(0.005, weight_decay=4))
-    for product in (segments, padded, compressed):
-        found = partial(gradient, product)
-        yield Variant(product.__name__, jax.jit(found), trained(found, ascent, {"w": weights["w"]}, data))
 
 
 def predictive_problem(rng: np.random.Generator) -> tuple[Arrays, Arrays]:
@@ -306,6 +54,12 @@ def equilibrium_problem(rng: np.random.Generator) -> tuple[Arrays, Arrays]:
 def rbm_problem(rng: np.random.Generator) -> tuple[Arrays, Arrays]:
     biases = {"a": np.zeros(784, np.float32), "b": np.zeros(500, np.float32)}
     return {"W": normal(rng, 0.28, 784, 500)} | biases, images(rng, 100)
+
+
+def saturated(weights: Arrays, batch: Arrays) -> tuple[Arrays, Arrays]:
+    """An RBM whose logits are exact and far from 0, so that every generator draws the same samples."""
+    offsets = {name: weights[name] + 50 for name in "ab"}
+    return {"W": 100 * np.sign(weights["W"])} | offsets, {"image": batch["image"].round()}
 
 
 def ctrnn_problem(rng: np.random.Generator) -> tuple[Arrays, Arrays]:
@@ -330,38 +84,42 @@ class Workload:
     compared: str = "gradient"
     tolerance: float = 1e-3
     for_check: Callable[[Arrays, Arrays], tuple[Arrays, Arrays]] = lambda weights, batch: (weights, batch)
+    on_mnist: bool = False
 
 
+RBM = Workload(
+    "JAX",
+    peers.jax_rbm,
+    rbm_problem,
+    "examples/sampling/rbm.ign",
+    {"data": 1, "model": -1},
+    for_check=saturated,
+)
 WORKLOADS = {
     "predictive-200": Workload(
-        "fabricpc", fabricpc, predictive_problem, "tools/bench/programs/predictive.ign", {"taught": 1}
+        "FabricPC", peers.fabricpc, predictive_problem, "tools/bench/programs/predictive.ign", {"taught": 1}
     ),
     "equilibrium-128": Workload(
-        "torchdeq", torchdeq, equilibrium_problem, "tools/bench/programs/equilibrium.ign", {"main": 1}
+        "TorchDEQ", peers.torchdeq, equilibrium_problem, "tools/bench/programs/equilibrium.ign", {"main": 1}
     ),
-    "rbm-100": Workload(
-        "jax",
-        jax_rbm,
-        rbm_problem,
-        "examples/sampling/rbm.ign",
-        {"data": 1, "model": -1},
-        for_check=saturated,
-    ),
+    "rbm-100": RBM,
+    "rbm-mnist-100": replace(RBM, on_mnist=True),
     "ctrnn-64": Workload(
-        "jax", jax_ctrnn, ctrnn_problem, "examples/control/ctrnn_rk4.ign -D n=32", {"main": 1}, "reports"
+        "JAX",
+        peers.jax_ctrnn,
+        ctrnn_problem,
+        "examples/control/ctrnn_rk4.ign -D n=32",
+        {"main": 1},
+        "reports",
     ),
     "sparse-64": Workload(
-        "jax",
-        jax_sparse,
+        "JAX",
+        peers.jax_sparse,
         sparse_problem,
         f"examples/graph/sparse.ign -D nodes={NODES} -D edges={EDGES} -D pixels=784 -D classes=10",
         {"toward": 0.25 / NUDGE, "away": -0.25 / NUDGE},
     ),
 }
-
-
-def batch_of(data: Arrays, step: int) -> Arrays:
-    return {name: values[step] for name, values in data.items()}
 
 
 def call(settle: Path, command: str, work: Workload, arrays: Arrays, *options: str) -> dict[str, Any]:
@@ -397,45 +155,54 @@ def relative_difference(ours: Arrays, theirs: Arrays) -> float:
     )
 
 
-def timed(run: Callable[[], object]) -> dict[str, float]:
-    seconds = []
-    for _ in range(8):
-        began = time.perf_counter()
-        run()
-        seconds.append(time.perf_counter() - began)
-    steady = statistics.median(seconds[1:])
-    return {"seconds_per_step": steady / STEPS, "compile_seconds": seconds[0] - steady}
+def seconds_per_step(run: Callable[[], object]) -> float:
+    run()
+    return statistics.median(timeit.repeat(run, number=1, repeat=7)) / STEPS
 
 
-def measure(settle: Path, name: str) -> list[dict[str, Any]]:
-    """The figures of the workload's peer, and then Settle's. Exits if the two disagree."""
+def mnist_images(folder: Path, like: Array) -> Array:
+    header = 16
+    with gzip.open(folder / "train-images-idx3-ubyte.gz") as file:
+        pixels = np.frombuffer(file.read(header + like.size), np.uint8, offset=header)
+    return (pixels / 255).astype(np.float32).reshape(like.shape)
+
+
+def measure(settle: Path, mnist: Path, name: str) -> list[str]:
+    """A row of the table. Exits if the peer disagrees with Settle."""
     work = WORKLOADS[name]
     weights, data = work.problem(np.random.default_rng(0))
+    if work.on_mnist:
+        data["image"] = mnist_images(mnist, data["image"])
     probe, batch = work.for_check(weights, batch_of(data, 0))
-    ours = settle_answer(settle, work, probe | batch)
-    tried: list[dict[str, Any]] = []
+    answer = settle_answer(settle, work, probe | batch)
+    tried = []
     for variant in work.variants(weights, data):
-        difference = relative_difference(ours, variant.answer(probe, batch))
+        difference = relative_difference(answer, variant.answer(probe, batch))
         if not difference <= work.tolerance:
             sys.exit(f"{name}: {work.peer} ({variant.name}) differs from Settle by {difference:.2g}")
-        tried.append({"variant": variant.name, "difference": difference, **timed(variant.run)})
-    fastest = min(tried, key=lambda figures: figures["seconds_per_step"])
-    bench = call(settle, "bench", work, weights, "--batch", str(len(next(iter(batch.values())))))
-    return [{"peer": work.peer, "workload": name, **fastest}, {"peer": "settle", "workload": name, **bench}]
+        tried.append((seconds_per_step(variant.run), variant.name, difference))
+    theirs, fastest, difference = min(tried)
+    options = ["--batch", str(len(next(iter(batch.values())))), *(["--data", str(mnist)] * work.on_mnist)]
+    ours = call(settle, "bench", work, weights, *options)["seconds_per_step"]
+    times = [f"{1000 * seconds:.3g} ms" for seconds in (theirs, ours)]
+    return [f"`{name}`", f"{work.peer}, {fastest}", *times, f"{theirs / ours:.2f}×", f"{difference:.0e}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("--mnist", type=Path, required=True)
     parser.add_argument("--settle", type=Path, default=ROOT / "build/bin/settle")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"unknown workload: {', '.join(sorted(unknown))}")
-    for name in options.workloads or WORKLOADS:
-        for figures in measure(options.settle, name):
-            print(json.dumps(figures), flush=True)
+    table(
+        "Other libraries",
+        ["workload", "peer", "its step", "Settle's", "speed-up", "difference"],
+        (measure(options.settle, options.mnist, name) for name in options.workloads or WORKLOADS),
+    )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from tables import table
+
 HERE = Path(__file__).resolve().parent
 Figures = dict[str, float]
 
@@ -70,14 +72,6 @@ def output_of(command: Sequence[str | Path], **environment: str) -> Figures:
 @cache
 def peer(name: str, workload: str) -> Figures:
     return output_of([sys.executable, HERE / "peers.py", name, workload])
-
-
-def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n")
-    for cells in (columns, ["---"] * len(columns)):
-        print(f"| {' | '.join(cells)} |")
-    for cells in rows:
-        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def milliseconds(figures: Figures, key: str = "seconds_per_step") -> str:
@@ -182,8 +176,8 @@ class Bench:
         )
 
     def libraries(self) -> None:
-        print("\n### Other libraries\n", flush=True)
-        subprocess.run([sys.executable, HERE / "libraries.py", "--settle", self.options.settle], check=True)
+        paths = ["--settle", self.options.settle, "--mnist", self.options.mnist]
+        subprocess.run([sys.executable, HERE / "libraries.py", *paths], check=True)
 
     def scaling(self) -> None:
         """Compile time against width and depth, and memory against steps."""

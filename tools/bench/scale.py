@@ -14,11 +14,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tables import table
+
 PIXELS = 784
 CLASSES = 10
 REPEATS = 3
 # Width, depth and samples.
-JOBS = [(128, 3, 6_000), (1280, 3, 6_000), (128, 30, 6_000), (128, 3, 60_000)]
+JOBS = [(128, 3, 6_000), (1280, 3, 6_000), (128, 30, 6_000), (128, 300, 6_000), (128, 3, 60_000)]
 
 
 def write_program(path: Path, width: int, depth: int) -> int:
@@ -63,24 +65,26 @@ def measure(command: list[str]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    print("| Width | Depth | Samples | Weights | Compile, CPU s | Whole run, CPU s | Peak MiB |")
-    print("| --- " * 7 + "|")
+def row(settle: str, width: int, depth: int, samples: int) -> list[str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         program = folder / "net.ign"
-        for width, depth, samples in JOBS:
-            weights = write_program(program, width, depth)
-            write_data(folder, samples)
-            shared = [str(program), "--batch=128", "--threads=1", "--no-cache"]
-            compile_only = [sys.argv[1], "compile", *shared, "--kernel=train", "-o", str(folder / "net.o")]
-            train = [sys.argv[1], "train", *shared, "--data", name, "--epochs=1"]
-            compiling, _ = min(measure(compile_only) for _ in range(REPEATS))
-            seconds, peak = min(measure(train) for _ in range(REPEATS))
-            cells = f"{samples:,} | {weights:,} | {compiling:.2f} | {seconds:.2f} | {peak:.0f}"
-            print(f"| {width} | {depth} | {cells} |", flush=True)
+        weights = write_program(program, width, depth)
+        write_data(folder, samples)
+        shared = [str(program), "--batch=128", "--threads=1", "--no-cache"]
+        compile_only = [settle, "compile", *shared, "--kernel=train", "-o", str(folder / "net.o")]
+        train = [settle, "train", *shared, "--data", name, "--epochs=1"]
+        compiling, _ = min(measure(compile_only) for _ in range(REPEATS))
+        seconds, peak = min(measure(train) for _ in range(REPEATS))
+    sizes = [f"{size:,}" for size in (width, depth, samples, weights)]
+    return [*sizes, f"{compiling:.2f}", f"{seconds:.2f}", f"{peak:.0f}"]
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    columns = ["Width", "Depth", "Samples", "Weights", "Compile, CPU s", "Whole run, CPU s", "Peak MiB"]
+    table("Growth", columns, (row(sys.argv[1], *job) for job in JOBS))
 
 
 if __name__ == "__main__":
