@@ -55,10 +55,11 @@ class Accelerator {
       const Expr residual = ir::read(point_.residual[u]);
       return ir::enclose(ir::read(jump[u]) + damped(u, residual)) * residual;
     });
-    const Expr is_far = points_far_out(jump);
-    // Going on would only lose the residual in rounding, and so fake a fixed point.
     const double floor = 64 * limits_of(space_.precision).epsilon;
-    const Expr is_futile = both(is_far, below(now_, floor * floor * point_.squared_size));
+    const Expr is_rounding = ir::enclose(below(now_, floor * floor * point_.squared_size));
+    const Expr is_far = points_far_out(jump, is_rounding);
+    // Going on would only lose the residual in rounding, and so fake a fixed point.
+    const Expr is_futile = both(is_far, is_rounding);
     const Expr is_allowed = both(negated(is_futile), may_jump(below(space_.number(0), onward)));
     const Expr share = share_of(jump, both(accepted_, is_allowed));
     const Expr jumps = below(space_.number(0), share);
@@ -112,11 +113,14 @@ class Accelerator {
   }
 
   // Whether the model puts the fixed point well beyond the state, as it does at every step of z + 1 / z.
-  Expr points_far_out(const State& jump) {
+  // A model that is made of rounding errors cannot withdraw that. A sharp fall of the residual can.
+  Expr points_far_out(const State& jump, Expr is_rounding) {
     const Array was_far = loop_.scalar(0);
     const Expr outward =
         space_.sum([&](int u) { return ir::read(jump[u]) * point_.scaled(u, ir::read(point_.x[u])); });
-    const Expr is_far = ir::enclose(if_accepted(below(0.1 * point_.squared_size, outward), was_far));
+    const Expr stays_far = both(both(ir::read(was_far), is_rounding), below(before_, 100 * now_));
+    const Expr is_far =
+        ir::enclose(if_accepted(either(below(0.1 * point_.squared_size, outward), stays_far), was_far));
     loop_.set(was_far, is_far);
     return is_far;
   }

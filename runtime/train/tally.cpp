@@ -21,7 +21,6 @@ void add(PhaseTally& total, const PhaseTally& part) {
   total.failed += part.failed;
   total.stepped += part.stepped;
   total.steps += part.steps;
-  total.objective_sum += part.objective_sum;
   total.residual_sum += part.residual_sum;
   total.worst_residual = std::max(total.worst_residual, part.worst_residual);
 }
@@ -70,8 +69,8 @@ Monitor::Monitor(const Runner& runner, const Names& names, Watcher watcher)
     const auto find = [&](const char* prefix) { return runner.find(prefix + names.phases[phase]); };
     if (find("status/") == Runner::kAbsent) continue;
     const bool is_unwatched = find("max_steps/") == Runner::kAbsent && find("fault_step/") == Runner::kAbsent;
-    slots_.push_back({phase, find("status/"), find("steps/"), find("objective/"), find("residual/"),
-                      find("culprit/"), find("fault_step/"), is_unwatched});
+    slots_.push_back({phase, find("status/"), find("steps/"), find("residual/"), find("culprit/"),
+                      find("fault_step/"), is_unwatched});
   }
 }
 
@@ -114,10 +113,7 @@ int64_t Monitor::add_to(Tally& tally, int64_t rows, int64_t first, std::span<con
                      .failed = is_failure(status),
                      .stepped = status == static_cast<double>(SETTLE_STEPPED)};
       one.steps = read(slots.steps, row);
-      if (!one.failed) {
-        one.objective_sum = read(slots.objective, row);
-        one.residual_sum = one.worst_residual = read(slots.residual, row);
-      }
+      if (!one.failed) one.residual_sum = one.worst_residual = read(slots.residual, row);
       add(tally.phases[slots.phase], one);
       any_failed |= one.failed != 0;
     }

@@ -43,12 +43,10 @@ struct PhaseTally {
   int64_t failed = 0;
   int64_t stepped = 0;  // took a fixed number of steps, so that only the residual says how well they did
   double steps = 0;
-  // These three are over the samples that did not fail. A training kernel leaves out what it does not need.
-  double objective_sum = 0;
+  // These two are over the samples that did not fail. A training kernel leaves out what it does not need.
   double residual_sum = 0;
   double worst_residual = 0;
 
-  double mean_objective() const { return objective_sum / static_cast<double>(samples - failed); }
   double mean_residual() const { return residual_sum / static_cast<double>(samples - failed); }
 };
 
@@ -83,7 +81,7 @@ class Monitor {
 
  private:
   struct Slots {
-    int phase, status, steps, objective, residual, culprit, fault_step;
+    int phase, status, steps, residual, culprit, fault_step;
     bool is_unwatched;
   };
   double read(int slot, int64_t row) const { return slot == Runner::kAbsent ? 0 : runner_->get(slot, row); }

@@ -103,10 +103,11 @@ TEST_CASE("a sample that rounding keeps from its tolerance is told so") {
   CHECK(network.describe_failure(result.tally).c_str() == Contains("rounding"));
 }
 
-TEST_CASE("the default solver does not take an ever slower drift for a fixed point") {
+TEST_CASE("no solver takes an ever slower drift for a fixed point") {
   for (const Precision precision : {Precision::F32, Precision::F64}) {
     Network network = network_of("input x\nunit z\nstart z = 1\nrule z = z + x / z\n", precision);
-    CHECK(solve(network, "default", {{"x", column({1, 0.3, 7, 0.01})}}).tally.failed == 4);
+    for (const std::string method : kSolvers)
+      CHECK_MESSAGE(solve(network, method, {{"x", column({1, 0.3, 7, 0.01})}}).tally.failed == 4, method);
   }
 }
 
