@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 
 #include "dsl/program.h"
 #include "dsl/utf8.h"
@@ -125,6 +126,16 @@ std::string render_all(const Sources& sources, const std::vector<Diagnostic>& di
   return text;
 }
 
+std::optional<std::string> near_miss(std::string_view name, const std::vector<std::string>& candidates) {
+  const size_t most = std::min((name.size() + 1) / 3, kMaxEdits);
+  for (size_t edits = 0; edits <= most; ++edits) {
+    for (const std::string& candidate : candidates) {
+      if (candidate != name && within_edits(name, candidate, edits)) return candidate;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Span join(Span first, Span last) {
@@ -150,6 +161,10 @@ std::string excerpt(const Sources& sources, Span span) {
   return printable(text);
 }
 
+int line_number(const Sources& sources, Span span) {
+  return has_place(sources, span) ? line_at(sources[span.file].text, span.begin).number : 0;
+}
+
 std::string location(const Sources& sources, Span span) {
   if (!has_place(sources, span)) return {};
   const std::string_view text = sources[span.file].text;
@@ -166,16 +181,6 @@ std::string render(const Sources& sources, const Diagnostic& diagnostic) {
   }
   if (!diagnostic.hint.empty()) text += fmt::format("  hint: {}\n", printable(diagnostic.hint));
   return text;
-}
-
-std::optional<std::string> near_miss(std::string_view name, const std::vector<std::string>& candidates) {
-  const size_t most = std::min((name.size() + 1) / 3, kMaxEdits);
-  for (size_t edits = 0; edits <= most; ++edits) {
-    for (const std::string& candidate : candidates) {
-      if (candidate != name && within_edits(name, candidate, edits)) return candidate;
-    }
-  }
-  return {};
 }
 
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -42,16 +41,17 @@ Span join(Span first, Span last);
 // The text under a span on one line, shortened if it is long, to be quoted in a message.
 std::string excerpt(const Sources& sources, Span span);
 
+// From 1; 0 for a span that has no place.
+int line_number(const Sources& sources, Span span);
+
 // "file:line:column". A column counts characters.
 std::string location(const Sources& sources, Span span);
 
 // "file:line:column: error: message", then the source line, a caret and the hint. Ends in a newline.
 std::string render(const Sources& sources, const Diagnostic& diagnostic);
 
-// The candidate that `name` is most likely a slip for, if any is close.
-std::optional<std::string> near_miss(std::string_view name, const std::vector<std::string>& candidates);
-
-// "did you mean 'NEAR_MISS'?", or nothing if there is none.
+// "did you mean '...'?", with the candidate that `name` is most likely a slip for; or nothing if none is
+// close.
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& candidates);
 
 struct Program;

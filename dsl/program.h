@@ -225,6 +225,8 @@ struct Phase {
   std::vector<Assignment> clamps;  // likewise. Their values name no unit
   std::vector<Assignment> starts;  // in order
   Solver solver;
+  std::optional<int64_t>
+      proved_steps;             // if a subscript names `step`: for how many it is known to be in range
   std::vector<UnitRate> rates;  // at most one for an array, in place of solver.rate
 };
 

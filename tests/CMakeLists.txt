@@ -58,7 +58,7 @@ foreach(subject native package report tutorial)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
   set_tests_properties(${subject} PROPERTIES ENVIRONMENT SETTLE_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
-foreach(subject results accidents sizes)
+foreach(subject results accidents slips sizes)
   add_test(NAME ${subject} COMMAND Python3::Interpreter -B -m unittest test_${subject}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/reliability)
   set_tests_properties(

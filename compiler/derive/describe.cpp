@@ -14,6 +14,17 @@
 namespace settle::derive {
 namespace {
 
+std::string describe_exactness(const Phase& phase) {
+  if (phase.exactness == Exactness::None) return "There is no objective, and so no gradient.";
+  if (phase.exactness == Exactness::LearningSignal) {
+    return "A learning signal, not an exact gradient: it holds still the units that rules drive.";
+  }
+  if (std::ranges::any_of(phase.errors, &ErrorNote::rough))
+    return "Exact at a fixed point, unless its quadrature meets a kink or a pole. Such a sample fails.";
+  return phase.held.empty() ? "Exact at a fixed point."
+                            : "Exact at a fixed point, with the inputs that held errors induce frozen there.";
+}
+
 using ir::Expr;
 using ir::Rational;
 
@@ -278,17 +289,6 @@ std::string as_latex(const Section& section, const Notation& notation) {
 }
 
 }  // namespace
-
-std::string describe_exactness(const Phase& phase) {
-  if (phase.exactness == Exactness::None) return "There is no objective, and so no gradient.";
-  if (phase.exactness == Exactness::LearningSignal) {
-    return "A learning signal, not an exact gradient: it holds still the units that rules drive.";
-  }
-  if (std::ranges::any_of(phase.errors, &ErrorNote::kinked))
-    return "Approximate, as a quadrature crosses a kink.";
-  return phase.held.empty() ? "Exact at a fixed point."
-                            : "Exact at a fixed point, with the inputs that held errors induce frozen there.";
-}
 
 std::vector<PhaseDescription> explain(const Model& model, Format format) {
   const Notation notation(format);

@@ -33,7 +33,4 @@ std::vector<PhaseDescription> explain(const Model& model, Format format);
 // All of that as one text. In LaTeX it is the body of a document.
 std::string describe(const Model& model, Format format);
 
-// One sentence on whether a phase's gradient is exact.
-std::string describe_exactness(const Phase& phase);
-
 }  // namespace settle::derive

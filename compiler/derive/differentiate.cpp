@@ -218,13 +218,6 @@ std::vector<Expr> gradient(Expr scalar, std::span<const Array> with_respect_to, 
   return result;
 }
 
-std::vector<Array> gradient(Array scalar, std::span<const Array> with_respect_to) {
-  const std::vector<Expr> elements = gradient(ir::read(scalar), with_respect_to);
-  std::vector<Array> result(elements.size());
-  for (size_t k = 0; k < elements.size(); ++k) result[k] = to_array(with_respect_to[k]->shape, elements[k]);
-  return result;
-}
-
 std::vector<Array> jvp(std::span<const Array> outputs, std::span<const Array> variables,
                        std::span<const Array> tangents) {
   ForwardMode forward(variables, tangents);

@@ -12,10 +12,8 @@
 
 namespace settle::derive {
 
-// Reverse mode. `with_respect_to` holds Variable or Carried arrays, and each result has the shape of its own.
-std::vector<ir::Array> gradient(ir::Array scalar, std::span<const ir::Array> with_respect_to);
-
-// The same, with each result as an expression in the axes of its array, which can be simplified further.
+// Reverse mode. `with_respect_to` holds Variable or Carried arrays, and each result is in the axes of its
+// own.
 std::vector<ir::Expr> gradient(ir::Expr scalar, std::span<const ir::Array> with_respect_to,
                                DerivativeRules rules = partials);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/math/quadrature/gauss.hpp>
+#include <cmath>
 
 #include "compiler/derive/algebra.h"
 #include "compiler/derive/differentiate.h"
@@ -69,26 +70,55 @@ Quadrature quadrature(ir::Context& context) {
   return rule;
 }
 
+struct InducedInput {
+  Expr value;   // G
+  Expr growth;  // x G', for x other than 0
+};
+
 // G = -x * (the integral of E'(s) / s^2 from sign(x) to x). With s = sign(x) |x|^t, that is
 // -log|x| * (the integral of E'(s) |x|^(1 - t) from 0 to 1), which has no pole however small x is.
-Expr induced_input(Expr error_slope, Expr x) {
+InducedInput induced_input(Expr error_slope, Expr x) {
   const Quadrature rule = quadrature(*x->context);
   const std::vector over{
       ir::axis(*x->context, std::bit_width(error_slope->axes | x->axes), kQuadraturePoints)};
   const Expr t = ir::read(rule.nodes, over);
   const Expr s = ir::apply(Op::Sign, {x}) * ir::apply(Op::Exp, {t * log_size(x)});
   const Expr integrand = replaced(error_slope, x, s) * ir::apply(Op::Exp, {(1.0 - t) * log_size(x)});
-  return ir::where(is_zero(x), replaced(error_slope, x, zero_like(x)),
-                   -log_size(x) * ir::sum(over, ir::read(rule.weights, over) * integrand));
+  const auto integral = [&](Expr of) { return ir::sum(over, ir::read(rule.weights, over) * of); };
+  return {ir::where(is_zero(x), replaced(error_slope, x, zero_like(x)), -log_size(x) * integral(integrand)),
+          -integral(integrand) - log_size(x) * integral(x * plus(derivative(integrand, x), zero_like(x)))};
+}
+
+// The gradient is right only where G - x G' = E'. A kink, a pole or a steep stretch between sign(x) and x
+// defeats the quadrature, and breaks that.
+Expr doubt_of(const InducedInput& input, Expr error_slope, Expr x) {
+  constexpr double kRelative = 1e-3;
+  constexpr double kAbsolute = 1e-5;
+  const auto size = [](Expr e) { return ir::apply(Op::Abs, {e}); };
+  const Expr miss = input.value - input.growth - error_slope;
+  const Expr holds =
+      ir::apply(Op::LessEqual, {size(miss), kRelative * (size(error_slope) + size(input.value)) + kAbsolute});
+  return ir::where(ir::apply(Op::Or, {is_zero(x), holds}), zero_like(x), ir::number(x, std::nan("")));
+}
+
+// Whether it is plain from its form that an expression is above 0, or at least not below.
+bool is_positive(Expr e, bool may_be_zero) {
+  if (e->op == Op::Add) {
+    return (e->value > 0 || (may_be_zero && e->value == 0)) && std::ranges::min(e->coefficients) >= 0 &&
+           std::ranges::all_of(e->operands, [](Expr term) { return is_positive(term, true); });
+  }
+  const bool is_even_power = e->op == Op::Power && dsl::is_whole(e->exponent / Rational(2));
+  return e->op == Op::Exp || e->op == Op::Sigmoid || e->op == Op::Softplus || (may_be_zero && is_even_power);
 }
 
 ErrorPotential operator+(const ErrorPotential& a, const ErrorPotential& b) {
-  return {a.value + b.value, a.surrogate + b.surrogate};
+  return {a.value + b.value, a.surrogate + b.surrogate, a.doubt + b.doubt};
 }
 
 std::optional<ErrorPotential> mapped(const std::optional<ErrorPotential>& solution, auto linear) {
   if (!solution) return {};
-  return ErrorPotential{linear(solution->value), linear(solution->surrogate)};
+  return ErrorPotential{linear(solution->value), linear(solution->surrogate),
+                        ir::is_constant(solution->doubt, 0) ? solution->doubt : linear(solution->doubt)};
 }
 
 }  // namespace
@@ -109,7 +139,7 @@ ErrorSolver::Solution ErrorSolver::solve(Expr e) {
 ErrorSolver::Solution ErrorSolver::by_degrees(Expr e) {
   const std::optional<Expansion> parts = expand(e, degrees_);
   if (!parts) return by_elements(e);
-  ErrorPotential total{zero_like(e), zero_like(e)};
+  ErrorPotential total{zero_like(e), zero_like(e), zero_like(e)};
   for (const auto& [degree, part] : *parts) {
     if (ir::is_constant(part.value, 0)) continue;
     if (degree == Rational(1)) {
@@ -120,7 +150,7 @@ ErrorSolver::Solution ErrorSolver::by_degrees(Expr e) {
     }
     const double scale = dsl::to_double(Rational(1) / (Rational(1) - degree));
     const Expr value = plus(scale * part.value, times(scale * scale, part.residue));
-    total = total + ErrorPotential{value, value};
+    total = total + ErrorPotential{value, value, zero_like(e)};
     note_->forms.insert(part.residue ? ErrorForm::Logarithmic : ErrorForm::Homogeneous);
     if (!part.residue) note_->degrees.insert(degree);
   }
@@ -139,7 +169,7 @@ ErrorSolver::Solution ErrorSolver::by_linearity(Expr e) {
   }
   if (e->op == Op::Add) {
     const Expr offset = ir::constant(*e->context, e->value);
-    ErrorPotential total{offset, offset};
+    ErrorPotential total{offset, offset, zero_like(e)};
     for (size_t k = 0; k < e->operands.size(); ++k) {
       const Solution term = mapped(solve(e->operands[k]), [&](Expr x) { return e->coefficients[k] * x; });
       if (!term) return {};
@@ -159,7 +189,8 @@ ErrorSolver::Solution ErrorSolver::by_linearity(Expr e) {
     const Solution otherwise = solve(e->operands[2]);
     if (!then || !otherwise) return {};
     return ErrorPotential{ir::where(e->operands[0], then->value, otherwise->value),
-                          ir::where(e->operands[0], then->surrogate, otherwise->surrogate)};
+                          ir::where(e->operands[0], then->surrogate, otherwise->surrogate),
+                          ir::where(e->operands[0], then->doubt, otherwise->doubt)};
   }
   return {};
 }
@@ -175,31 +206,36 @@ ErrorSolver::Solution ErrorSolver::of_one_unit(Expr e) {
     const Expr guard = vanishes ? ir::apply(Op::Not, {is_zero(x)}) : Expr{};
     const Expr logarithm = dsl::to_double(Rational(1) / lambda) * log_size(x);
     note_->forms.insert(ErrorForm::DegreeOne);
-    return with_slope(guarded(guard, e * (1.0 - logarithm)), x, guarded(guard, -error_slope * logarithm));
+    return with_slope(guarded(guard, e * (1.0 - logarithm)), x, guarded(guard, -error_slope * logarithm),
+                      zero_like(e));
   }
   if (lambda != Rational(1, 2)) return {};
-  const Expr input = induced_input(error_slope, x);
+  const InducedInput input = induced_input(error_slope, x);
   note_->forms.insert(ErrorForm::Quadrature);
-  note_->kinked |= has_kink(e);
-  return with_slope(e + x * input, x, 2.0 * input);
+  note_->rough |= is_rough(e);
+  return with_slope(e + x * input.value, x, 2.0 * input.value, doubt_of(input, error_slope, x));
 }
 
-ErrorPotential ErrorSolver::with_slope(Expr value, Expr unit, Expr slope) {
+ErrorPotential ErrorSolver::with_slope(Expr value, Expr unit, Expr slope, Expr doubt) {
   const auto [factor, rest] = ir::split_content(slope);
   const Expr element = rest ? ir::enclose(rest) : Expr{};
-  if (!element || element->op != Op::Read) return {value, unit * slope};
+  if (!element || element->op != Op::Read) return {value, unit * slope, doubt};
   const ir::Array variable = ir::variable(*unit->context, fmt::format("slope/{}", element->array.id()),
                                           ir::Role::Input, element->array->shape, true);
   slopes_[variable] = element->array;
-  return {value, factor * unit * ir::read(variable, element->indices)};
+  return {value, factor * unit * ir::read(variable, element->indices), doubt};
 }
 
-// A switch on a homogeneous quantity can turn only at 0, which no integral crosses.
-bool ErrorSolver::has_kink(Expr e) {
+// A switch or a pole at a homogeneous quantity's 0 does no harm, as no integral crosses that.
+bool ErrorSolver::is_rough(Expr e) {
   return std::ranges::any_of(ir::subexpressions(e), [&](Expr node) {
     const bool switches = ir::is_truth(node) || node->op == Op::Abs || node->op == Op::Relu ||
                           node->op == Op::Min || node->op == Op::Max;
-    return switches && !degrees_.of(node).exists();
+    if (switches) return !degrees_.of(node).exists();
+    const bool is_singular =
+        node->op == Op::Log ||
+        (node->op == Op::Power && (node->exponent < Rational(0) || !dsl::is_whole(node->exponent)));
+    return is_singular && !degrees_.of(node->operands[0]).exists() && !is_positive(node->operands[0], false);
   });
 }
 

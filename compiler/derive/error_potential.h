@@ -17,6 +17,7 @@ struct ErrorPotential {
   // It has the slopes of g_E by the units of nonzero degree, once ErrorSolver::slopes() are put into those.
   // Where a slope is known outright, it is simpler than the derivative of g_E, and is finite at 0.
   ir::Expr surrogate;
+  ir::Expr doubt;  // 0, or NaN where a quadrature has failed
 };
 
 class ErrorSolver {
@@ -37,8 +38,8 @@ class ErrorSolver {
   Solution by_elements(ir::Expr e);
   Solution by_linearity(ir::Expr e);
   Solution of_one_unit(ir::Expr e);
-  ErrorPotential with_slope(ir::Expr value, ir::Expr unit, ir::Expr slope);
-  bool has_kink(ir::Expr e);
+  ErrorPotential with_slope(ir::Expr value, ir::Expr unit, ir::Expr slope, ir::Expr doubt);
+  bool is_rough(ir::Expr e);
 
   Degrees& degrees_;
   std::unordered_map<ir::Array, ir::Array> slopes_;

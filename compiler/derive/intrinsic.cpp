@@ -68,12 +68,14 @@ void IntrinsicNetwork::add_error(const dsl::Term& term) {
     diagnostics_.push_back(blame_error(*model_.program, *term.value, lowering_, degrees_, is_solvable));
     return;
   }
-  if (note.kinked) {
+  if (note.rough) {
     diagnostics_.push_back(
         {dsl::Severity::Warning, term.span,
-         "this error has a kink or a jump, so its quadrature, and the gradient, are only approximate",
+         "this error has a kink, a jump or a pole: a sample whose quadrature meets it ends as not_finite",
          "write 'error held', which needs no quadrature"});
   }
+  if (!ir::is_constant(solution->doubt, 0))
+    phase_.doubt = ir::map({}, phase_.doubt ? ir::read(phase_.doubt) + solution->doubt : solution->doubt);
   error_ = error_ + error;
   potential_ = potential_ + solution->value;
   surrogate_ = surrogate_ + solution->surrogate;

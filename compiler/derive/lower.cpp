@@ -1,6 +1,7 @@
 #include "compiler/derive/lower.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/derive/algebra.h"
 #include "compiler/derive/differentiate.h"
@@ -38,6 +39,8 @@ constexpr Primitive kPrimitives[] = {
     {Op::Or, ir::Op::Or},
     {Op::Where, ir::Op::Where},
 };
+
+bool is_comparison(Op op) { return op >= Op::Less && op <= Op::NotEqual; }
 
 ir::Expr operate(const dsl::Expr& e, std::vector<ir::Expr> x) {
   switch (e.op) {
@@ -81,13 +84,32 @@ ir::Expr Lowering::translate(const dsl::Expr& e, int depth) {
     case Op::Grad: return grad(e);
     case Op::Sum:
     case Op::MaxOver:
-    case Op::LogSumExp: return reduction(e, depth);
+    case Op::LogSumExp: {
+      // A fn that returns its argument gives a second node with the same indices and body.
+      if (!reductions_.contains(e.indices[0])) reductions_.emplace(e.indices[0], reduction(e, depth));
+      return reductions_.at(e.indices[0]);
+    }
     default: break;
   }
   std::vector<ir::Expr> operands;
   operands.reserve(e.operands.size());
   for (const dsl::ExprPtr& operand : e.operands) operands.push_back(expression(*operand, depth));
+  if (is_comparison(e.op)) operands = without_divisions(e, std::move(operands));
   return operate(e, std::move(operands));
+}
+
+// Dividing by a constant multiplies by its rounded reciprocal, which would put 41 / 41 below 1.
+std::vector<ir::Expr> Lowering::without_divisions(const dsl::Expr& comparison,
+                                                  std::vector<ir::Expr> sides) const {
+  std::array divisors{1.0, 1.0};
+  for (const int k : {0, 1}) {
+    const dsl::Expr& side = *comparison.operands[k];
+    if (side.op != Op::Divide || side.operands[1]->op != Op::Number || side.operands[1]->number.value <= 0)
+      continue;
+    sides[k] = lowered(*side.operands[0]);
+    divisors[k] = side.operands[1]->number.value;
+  }
+  return {divisors[1] * sides[0], divisors[0] * sides[1]};
 }
 
 ir::Expr Lowering::reduction(const dsl::Expr& e, int depth) {
@@ -157,12 +179,7 @@ std::vector<ir::Index> Lowering::subscripts(const std::vector<dsl::Subscript>& l
 
 ir::Array with_origin(ir::Array array, std::string name, const dsl::Program& program, dsl::Span span) {
   if (!array || !has_body(array)) return array;
-  int line = 0;
-  if (span.file >= 0) {
-    const std::string& text = program.sources[span.file].text;
-    line = 1 + static_cast<int>(std::count(text.begin(), text.begin() + span.begin, '\n'));
-  }
-  array->context->set_origin(array, {std::move(name), line});
+  array->context->set_origin(array, {std::move(name), dsl::line_number(program.sources, span)});
   return array;
 }
 

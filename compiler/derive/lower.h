@@ -30,6 +30,7 @@ class Lowering {
   ir::Expr expression(const dsl::Expr& e, int depth);
   ir::Expr translate(const dsl::Expr& e, int depth);
   ir::Expr reduction(const dsl::Expr& e, int depth);
+  std::vector<ir::Expr> without_divisions(const dsl::Expr& comparison, std::vector<ir::Expr> sides) const;
   ir::Expr grad(const dsl::Expr& e);
   ir::Index subscript(const dsl::Subscript& subscript);
   std::vector<ir::Index> subscripts(const std::vector<dsl::Subscript>& list);
@@ -40,6 +41,7 @@ class Lowering {
   DerivativeRules rules_;
   std::unordered_map<int, ir::Index> axes_;  // by index variable, each of which is bound in just one place
   std::unordered_map<const dsl::Expr*, ir::Expr> exprs_;
+  std::unordered_map<int, ir::Expr> reductions_;  // by their first indices
   std::unordered_map<int, ir::Array> lets_;
   std::vector<ir::Expr> energy_slopes_;
 };

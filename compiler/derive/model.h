@@ -45,7 +45,7 @@ struct ErrorNote {
   dsl::Span span;
   std::set<ErrorForm> forms;
   std::set<ir::Rational> degrees;  // of the Homogeneous terms
-  bool kinked = false;             // a quadrature crosses a kink or a jump, and so is only approximate
+  bool rough = false;              // a quadrature may cross a kink, a jump or a pole
 };
 
 struct Start {
@@ -87,6 +87,8 @@ struct Phase {
   ir::Rational slack{1};
   ir::Array potential;  // g + g_E, less the constant that a held error adds
   std::vector<ErrorNote> errors;
+  ir::Array
+      doubt;  // a scalar that is NaN where a quadrature fails, and the gradient with it; null without one
 };
 
 struct Model {

@@ -16,7 +16,6 @@ using Partials = std::vector<Partial>;
 // maximum that the program asked for, through any rewriting. f32 holds the number exactly.
 constexpr double kLeastShift = -0x1.fedcbap+127;
 
-Expr number(Expr like, double value) { return ir::constant(*like->context, value); }
 Expr is_positive(Expr e) { return ir::apply(Op::Less, {number(e, 0), e}); }
 Expr argument(Expr e) { return e->operands[0]; }
 

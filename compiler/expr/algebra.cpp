@@ -1,7 +1,8 @@
 // Builds sums, products and powers in a canonical form.
 //
 // Sums and products are reassociated, equal terms cancel, and x * x^-1 is 1. Otherwise a NaN or an infinity
-// survives: 0 * x is 0 only for a `total` x, and powers merge only where a negative base stays NaN.
+// survives: 0 * x is 0 only for a `total` x, and powers merge only where a negative base stays NaN. Brackets
+// stay where opening them would let a constant swamp other terms in f32.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,12 +13,19 @@
 namespace settle::ir {
 namespace {
 
+// Half of the bits of an f32.
+constexpr double kSwamping = 0x1p12;
+
+double size_of_offset(Expr e) {
+  return (e->op == Op::Add || e->op == Op::Constant) && !std::isnan(e->value) ? std::abs(e->value) : 0;
+}
+
 class LinearForm {
  public:
   void add(Expr term, double coefficient) {
     if (term->op == Op::Constant) {
       offset_ += coefficient * term->value;
-    } else if (term->op == Op::Add) {
+    } else if (term->op == Op::Add && !keeps_brackets(term, coefficient)) {
       if (term->value != 0) offset_ += coefficient * term->value;
       for (size_t k = 0; k < term->operands.size(); ++k)
         add(term->operands[k], coefficient * term->coefficients[k]);
@@ -42,6 +50,14 @@ class LinearForm {
   }
 
  private:
+  // As in s + (mask - 1) * 1e9, and in (1 - p) + 1e-8.
+  bool keeps_brackets(Expr sum, double coefficient) const {
+    const bool is_scaling = sum->operands.size() == 1 && sum->value == 0;
+    const double offset = std::abs(coefficient * sum->value);
+    return !is_scaling && (std::abs(coefficient) > kSwamping || offset > kSwamping ||
+                           (offset_ != 0 && offset > kSwamping * std::abs(offset_)));
+  }
+
   std::map<Expr, double> terms_;
   double offset_ = 0;
 };
@@ -120,6 +136,8 @@ std::pair<double, Expr> split_content(Expr e) {
   return {content, rest.build(*e->context)};
 }
 
+bool has_swamping_offset(Expr e) { return size_of_offset(e) > kSwamping; }
+
 std::vector<Expr> factors_of(Expr e) { return e->op == Op::Multiply ? e->operands : std::vector<Expr>{e}; }
 
 Expr constant(Context& context, double value) {
@@ -129,6 +147,12 @@ Expr constant(Context& context, double value) {
 }
 
 Expr add(Context& context, std::span<const Expr> terms) {
+  // A small offset comes first, so that the large ones find it.
+  if (!std::ranges::is_sorted(terms, {}, size_of_offset)) {
+    std::vector<Expr> sorted(terms.begin(), terms.end());
+    std::ranges::sort(sorted, {}, [](Expr e) { return std::pair(size_of_offset(e), e.id()); });
+    return add(context, sorted);
+  }
   LinearForm form;
   for (Expr term : terms) form.add(term, 1);
   return form.build(context);
@@ -152,7 +176,9 @@ Expr power(Expr base, Rational exponent) {
   const auto [content, rest] = split_content(base);
   if (!rest) return constant(context, fold_power(content, exponent));
   const double scale = fold_power(content, exponent);
-  if (content != 1 && std::isnormal(scale)) return scale * power(rest, exponent);
+  // What is left could overflow without the scale, as the sum in (sum / 784)^14 does.
+  const bool is_mild = std::abs(scale) >= 0x1p-24 && std::abs(scale) <= 0x1p24;
+  if (content != 1 && is_mild) return scale * power(rest, exponent);
   if (base->op == Op::Power && is_modest(base->exponent) && is_modest(exponent)) {
     const Rational merged = base->exponent * exponent;
     const bool keeps_signs = dsl::is_whole(base->exponent) ? dsl::is_whole(exponent) : !dsl::is_whole(merged);

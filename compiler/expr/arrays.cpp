@@ -46,7 +46,7 @@ Expr sum_over(std::span<const Index> over, Expr body, bool over_batch) {
   const auto varies = [&](Expr e) { return (e->axes & set) != 0 || (over_batch && e->per_sample); };
   const Expr one = constant(context, 1);
 
-  if (body->op == Op::Add && varies(body)) {
+  if (body->op == Op::Add && varies(body) && !has_swamping_offset(body)) {
     std::vector<Expr> terms;
     if (body->value != 0) terms.push_back(body->value * sum_over(over, one, over_batch));
     for (size_t k = 0; k < body->operands.size(); ++k) {

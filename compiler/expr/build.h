@@ -24,6 +24,7 @@ Index flat_index(Context& context, const Shape& shape, std::span<const Index> su
 
 // Scalars.
 Expr constant(Context& context, double value);
+inline Expr number(Expr like, double value) { return constant(*like->context, value); }
 Expr value_of(Index index);
 Expr read(Array array, std::vector<Index> subscripts);
 Expr read(Array array);  // at axes 0, 1, ...
@@ -74,6 +75,8 @@ Array carried(Loop loop, int slot);
 
 // `e` as a number times the rest, which is null for a Constant. 2a - 2b gives 2 and a - b.
 std::pair<double, Expr> split_content(Expr e);
+// Whether a sum must not be taken apart, as its other terms may be what cancels its offset.
+bool has_swamping_offset(Expr e);
 // The operands of a product; anything else is its own one factor.
 std::vector<Expr> factors_of(Expr e);
 // Whether `e` is a comparison or a logical operation.

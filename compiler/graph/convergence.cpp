@@ -64,7 +64,7 @@ Expr keeps_growing(LoopBuilder& loop, Expr peak, Expr step_limit) {
 }
 
 Expr tolerance_setting(const System& system, Precision precision) {
-  const double tolerance = system.solver.tol.value_or(default_tolerance(precision));
+  const double tolerance = system.solver.tol.value_or(precision == Precision::F64 ? 1e-10 : 1e-5);
   const double epsilon = limits_of(precision).epsilon;
   if (tolerance > 0 && tolerance < epsilon) {
     throw dsl::CompileError(
@@ -82,8 +82,6 @@ Expr magnitude(Array array) {
   return ir::reduce(ir::Reducer::Max, ir::axes(*array->context, array->shape),
                     ir::apply(Op::Abs, {ir::read(array)}));
 }
-
-double default_tolerance(Precision precision) { return precision == Precision::F64 ? 1e-10 : 1e-5; }
 
 Verdict judge_end(const System& system, const State& state, const State& target, Precision precision) {
   Survey survey(system.context, limits_of(precision));

@@ -16,8 +16,6 @@ struct Verdict {
 // The largest magnitude in an array; NaN if it holds one.
 ir::Expr magnitude(ir::Array array);
 
-double default_tolerance(Precision precision);
-
 // For a fixed number of steps. It judges the arrays of `state` that are not null, and measures the residual
 // of those that have a target.
 Verdict judge_end(const System& system, const State& state, const State& target, Precision precision);

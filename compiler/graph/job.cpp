@@ -273,6 +273,7 @@ class JobBuilder {
       if (weights[p] == 0) continue;
       Run& weighted = run(p);
       const derive::Phase& phase = model_.phases[p];
+      if (phase.doubt && (by_parameters || request_.input_gradients)) weighted.needed.push_back(phase.doubt);
       BatchTotal total(ir::read(counts));
       for (size_t k = 0; by_parameters && k < phase.parameter_gradients.size(); ++k) {
         const Array gradient = phase.parameter_gradients[k];

@@ -82,8 +82,25 @@ class Relaxer {
     return {below(first, limit), first, ir::read(loop_.result(unit))};
   }
 
+  // A sample would stop before a late change came, and each would stop at another time.
+  void refuse_time() const {
+    const derive::Phase& phase = system_.phase;
+    const auto varies = [](Array array) { return array && array->loops != 0; };
+    const auto ends_varying = [&](const derive::Report& report) {
+      return !report.each_step && varies(report.value);
+    };
+    if (std::ranges::none_of(phase.rules, varies, &derive::UnitRule::next) && !varies(phase.objective) &&
+        std::ranges::none_of(phase.reports, ends_varying))
+      return;
+    throw dsl::CompileError(
+        *system_.model.program, system_.solver.span.file >= 0 ? system_.solver.span : phase.source->span,
+        "phase '" + phase.name + "' draws or names 'step', so it cannot run to a tolerance",
+        "give it a number of steps; to settle afterwards, add a phase that starts from it");
+  }
+
   // Each trip tests the state and then moves it, so there is one more trip than there are steps.
   void run_to_tolerance(const State& state, const Proposal& proposal, Relaxation& relaxation) {
+    refuse_time();
     const Expr limit = system_.settings.scalar("max_steps/" + system_.phase.name, double(step_limit_));
     const Expr step = ir::value_of(loop_.counter());
     const Verdict now = judge_step(system_, loop_, proposal, limit, precision_);

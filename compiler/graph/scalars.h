@@ -19,8 +19,6 @@ inline Limits limits_of(Precision precision) {
   return {0x1p-23, 1e-37, 1e18};
 }
 
-inline ir::Expr number(ir::Expr like, double value) { return ir::constant(*like->context, value); }
-
 // Both pass a NaN on.
 inline ir::Expr larger(ir::Expr a, ir::Expr b) { return ir::apply(ir::Op::Max, {a, b}); }
 inline ir::Expr smaller(ir::Expr a, ir::Expr b) { return ir::apply(ir::Op::Min, {a, b}); }

@@ -22,7 +22,7 @@ Proposal damped_step(const System& system, ir::Index step, const State& state) {
 
 // Updates an array element by element, each seeing the newest values. Gives F as it was met, and the array.
 std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEntry& entry, ir::Index step,
-                                       State state) {
+                                       State state, int visit) {
   ir::Context& context = system.context;
   const ir::Shape shape = state[entry.unit]->shape;
   const int64_t size = ir::element_count(shape);
@@ -40,7 +40,7 @@ std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEnt
 
   const Array met = loop.carry(state[entry.unit]);
   const Array values = state[entry.unit] = loop.carry(state[entry.unit]);
-  const ir::Expr target = ir::read(system.next_at(entry.unit, state, step), position);
+  const ir::Expr target = ir::read(system.next_at(entry.unit, state, step, visit), position);
   loop.set(met, ir::map({}, target), position);
   loop.set(values, ir::map({}, system.damp(entry.unit, ir::read(values, position), target)), position);
   loop.finish(ir::constant(context, double(size)));
@@ -49,15 +49,19 @@ std::pair<Array, Array> sweep_elements(const System& system, const dsl::OrderEnt
 
 Proposal sweep_step(const System& system, ir::Index step, const State& state) {
   Proposal proposal{state, State(state.size()), state};
+  std::vector<int> visits(state.size());
   for (const dsl::OrderEntry& entry : system.sweep_order()) {
-    Array& target = proposal.target[entry.unit];
+    const int visit = visits[entry.unit]++;
+    Array target;
     Array& next = proposal.next[entry.unit];
     if (entry.visit == dsl::Visit::Whole) {
-      target = system.next_at(entry.unit, proposal.next, step);
+      target = system.next_at(entry.unit, proposal.next, step, visit);
       next = moved(system, entry.unit, next, target);
     } else {
-      std::tie(target, next) = sweep_elements(system, entry, step, proposal.next);
+      std::tie(target, next) = sweep_elements(system, entry, step, proposal.next, visit);
     }
+    // Only at its first visit does an array still have the value that F is compared with.
+    if (visit == 0) proposal.target[entry.unit] = target;
   }
   return proposal;
 }

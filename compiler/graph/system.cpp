@@ -13,6 +13,20 @@ bool contains(const std::vector<int>& units, int unit) {
   return std::ranges::find(units, unit) != units.end();
 }
 
+// Moves each draw along its stream.
+class Redrawer : public ir::Rewriter {
+ public:
+  explicit Redrawer(int64_t distance) : distance_(distance) {}
+
+ private:
+  ir::Expr rewrite(ir::Expr e) override {
+    if (e->op != ir::Op::Uniform) return Rewriter::rewrite(e);
+    return ir::uniform(e->operands[0]->array, int64_t(e->value), e->indices[0] + distance_, e->indices[1]);
+  }
+
+  int64_t distance_;
+};
+
 }  // namespace
 
 ir::Expr Settings::scalar(const std::string& name, double value) {
@@ -112,10 +126,12 @@ ir::Substitution System::at(const State& state, ir::Index step) const {
   return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}});
 }
 
-ir::Array System::next_at(int unit, const State& state, ir::Index step) const {
+ir::Array System::next_at(int unit, const State& state, ir::Index step, int visit) const {
+  const ir::Array next =
+      visit == 0 ? next_[unit] : Redrawer(visit * ir::element_count(next_[unit]->shape))(next_[unit]);
   std::unordered_map<ir::Array, ir::Array> values;
   for (int read : reads_[unit]) values[model.units[read].variable] = state[read];
-  return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}})(next_[unit]);
+  return ir::Substitution(std::move(values), {{ir::counter(context, 0), step}})(next);
 }
 
 void System::assign(const std::vector<int>& units, State& state, ir::Index step) const {
@@ -151,6 +167,7 @@ std::vector<int> System::units_read(ir::Array array) const {
 }
 
 ir::Expr System::rate(int unit) const {
+  if (model.units[unit].added) unit = model.units[unit].partner;
   std::string name = "rate/" + phase.name;
   double rate = solver.rate;
   for (const dsl::UnitRate& own : phase.source->rates) {
@@ -199,7 +216,13 @@ std::vector<dsl::OrderEntry> System::sweep_order() const {
         fmt::format("the order in phase '{}' leaves out {}", phase.name, fmt::join(missing, ", ")),
         "name every array that changes, or give no order");
   }
-  std::ranges::copy(freshest_order(std::move(pending)), std::back_inserter(order));
+  for (dsl::OrderEntry entry : freshest_order(std::move(pending))) {
+    // Feedback meets the transposed system, which needs the same care.
+    const auto partner =
+        std::ranges::find(solver.order, model.units[entry.unit].partner, &dsl::OrderEntry::unit);
+    if (partner != solver.order.end()) entry.visit = partner->visit;
+    order.push_back(entry);
+  }
   return order;
 }
 

@@ -59,12 +59,13 @@ class System {
   ir::Array resolved(ir::Array array) const;
   // F, in terms of the model's unit variables; null for an array that nothing drives.
   ir::Array next(int unit) const { return next_[unit]; }
-  // The same at a state and a step. Unlike `at`, it takes no longer in a program of more arrays.
-  ir::Array next_at(int unit, const State& state, ir::Index step) const;
+  // The same at a state and a step. Unlike `at`, it takes no longer in a program of more arrays. Each visit
+  // within a step draws other numbers.
+  ir::Array next_at(int unit, const State& state, ir::Index step, int visit = 0) const;
   // The units that an array of the model reads.
   std::vector<int> units_read(ir::Array array) const;
 
-  // A rate of 1 is fixed when compiling.
+  // A rate of 1 is fixed when compiling. A feedback array has that of its partner.
   ir::Expr rate(int unit) const;
   // `from` moved toward `to` at a unit's rate. A rate of 1 assigns exactly.
   ir::Expr damp(int unit, ir::Expr from, ir::Expr to) const;

@@ -48,7 +48,8 @@ bool has_plain_steps(const System& system) {
 Array stationary_potential(const derive::Phase& phase) {
   const bool is_exact = phase.exactness == derive::Exactness::Exact &&
                         std::ranges::none_of(phase.errors, [](const derive::ErrorNote& note) {
-                          return note.kinked || note.forms.contains(derive::ErrorForm::Held);
+                          return note.forms.contains(derive::ErrorForm::Quadrature) ||
+                                 note.forms.contains(derive::ErrorForm::Held);
                         });
   return !is_exact ? Array{} : phase.potential ? phase.potential : phase.objective;
 }

@@ -15,6 +15,7 @@ using L = loops::Op;
 
 // Past this, a root is no cheaper than a general power, and raising it loses digits.
 constexpr int64_t kHighestRoot = 8;
+constexpr double kLargestGuard = 0.01;
 
 const std::map<ir::Op, L>& direct_operations() {
   using ir::Op;
@@ -249,6 +250,23 @@ Value Evaluator::add_to(Value total, Expr e, double coefficient) {
   return b_.emit(L::MultiplyAdd, {coefficient > 0 ? rest : b_.emit(L::Negate, {rest}), last, total});
 }
 
+Value Evaluator::sum(Expr e) {
+  const std::vector<Expr>& x = e->operands;
+  // A small offset is a guard, as in a - b + 1e-8, and would be lost if it came before the rest had
+  // cancelled.
+  const bool starts_at_offset = e->value != 0 && (x.size() == 1 || !(std::abs(e->value) < kLargestGuard));
+  // Otherwise the sum starts at a term that cannot be fused, if it has one.
+  size_t first = starts_at_offset ? x.size() : 0;
+  for (size_t k = 0; !starts_at_offset && k < x.size(); ++k) {
+    if (e->coefficients[k] == 1 && x[k]->op != ir::Op::Multiply) first = k;
+  }
+  Value total = starts_at_offset ? b_.real(e->value) : real(x[first]);
+  if (!starts_at_offset && e->coefficients[first] != 1)
+    total = b_.multiply(b_.real(e->coefficients[first]), total);
+  for (size_t k = 0; k < x.size(); ++k) total = k == first ? total : add_to(total, x[k], e->coefficients[k]);
+  return starts_at_offset || e->value == 0 ? total : b_.add(total, b_.real(e->value));
+}
+
 Value Evaluator::compute(Expr e) {
   using ir::Op;
   const std::vector<Expr>& x = e->operands;
@@ -268,19 +286,7 @@ Value Evaluator::compute(Expr e) {
       const Value below = b_.emit(L::Select, {b_.emit(L::Less, {v, b_.real(0)}), b_.real(-1), v});
       return b_.emit(L::Select, {b_.emit(L::Less, {b_.real(0), v}), b_.real(1), below});
     }
-    case Op::Add: {
-      // The sum starts at a term that cannot be fused, if it has one.
-      size_t first = e->value != 0 ? x.size() : 0;
-      for (size_t k = 0; e->value == 0 && k < x.size(); ++k) {
-        if (e->coefficients[k] == 1 && x[k]->op != Op::Multiply) first = k;
-      }
-      Value total = first == x.size() ? b_.real(e->value) : real(x[first]);
-      if (first < x.size() && e->coefficients[first] != 1)
-        total = b_.multiply(b_.real(e->coefficients[first]), total);
-      for (size_t k = 0; k < x.size(); ++k)
-        total = k == first ? total : add_to(total, x[k], e->coefficients[k]);
-      return total;
-    }
+    case Op::Add: return sum(e);
     default: {
       const bool is_logic = e->op == Op::And || e->op == Op::Or || e->op == Op::Not;
       std::vector<Value> operands;

@@ -66,6 +66,7 @@ class Evaluator {
   Value gather(const Buffer& buffer, std::span<const ir::Index> subscripts);
   Value truth(ir::Expr e);
   Value compute(ir::Expr e);
+  Value sum(ir::Expr e);
   Value product(std::vector<ir::Expr> factors);
   Value power(Value base, ir::Rational exponent);
 

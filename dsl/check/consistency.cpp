@@ -15,11 +15,13 @@ struct Uses {
   const Expr* unit = nullptr;
   const Expr* grad = nullptr;
   const Expr* step = nullptr;
+  bool step_in_subscript = false;
 
   void add(const Uses& other) {
     if (!unit) unit = other.unit;
     if (!grad) grad = other.grad;
     if (!step) step = other.step;
+    step_in_subscript |= other.step_in_subscript;
   }
 };
 
@@ -48,7 +50,8 @@ class Consistency {
     if (reads && expr.array.kind == ArrayKind::Unit) result.unit = &expr;
     if (reads && expr.array.kind == ArrayKind::Param) read_params_.insert(expr.array.id);
     if (expr.op == Op::Grad) result.grad = &expr;
-    if (expr.op == Op::Step || std::ranges::any_of(expr.subscripts, names_step)) result.step = &expr;
+    result.step_in_subscript = std::ranges::any_of(expr.subscripts, names_step);
+    if (expr.op == Op::Step || result.step_in_subscript) result.step = &expr;
     if (reads && expr.array.kind == ArrayKind::Let) result.add(uses(*program_.lets[expr.array.id].body));
     for (const ExprPtr& operand : expr.operands) result.add(uses(*operand));
     return uses_[&expr] = result;
@@ -58,6 +61,8 @@ class Consistency {
   Uses evaluate(const Expr& root, const Phase& phase) {
     const Uses used = uses(root);
     if (used.step) checker_.ranges.check_steps(root, phase);
+    if (used.step_in_subscript)
+      program_.phases[&phase - program_.phases.data()].proved_steps = most_steps(phase);
     if (used.grad && phase.energies.empty()) {
       faults_.add(used.grad->span, fmt::format("phase '{}' uses grad, but has no energy", phase.name));
     }

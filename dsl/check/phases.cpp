@@ -86,7 +86,7 @@ class BlockChecker {
                           "a rule or a clamp is for an array that is declared with 'unit'");
     } else if (written.kind == Verb::Clamp && written.drawn) {
       checker_.faults.add(written.value.span, "a clamp cannot be drawn",
-                          "draw it in a start, and give it a rule that keeps it");
+                          "draw it in a start: an array that nothing drives keeps its value");
     } else if (indices != 0 && indices != unit.shape.size()) {
       checker_.faults.add(
           name, fmt::format("{} needs one index for each axis, but has {}", with_shape(unit), indices));

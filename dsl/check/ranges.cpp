@@ -25,10 +25,11 @@ void Ranges::check_steps(const Expr& root, const Phase& phase) {
   assumptions_ = std::move(outer);
 }
 
-int64_t Ranges::steps() const {
-  if (!phase_) return 1;
-  return std::max<int64_t>(phase_->solver.steps.value_or(phase_->solver.max_steps.value_or(kMaxSteps)), 1);
+int64_t most_steps(const Phase& phase) {
+  return std::max<int64_t>(phase.solver.steps.value_or(phase.solver.max_steps.value_or(kMaxSteps)), 1);
 }
+
+int64_t Ranges::steps() const { return phase_ ? most_steps(*phase_) : 1; }
 
 void Ranges::visit(const Expr& expr, Nest nest) {
   check_finite(expr);

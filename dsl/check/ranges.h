@@ -43,4 +43,7 @@ class Ranges {
   int64_t effort_ = kEffort;
 };
 
+// The values that `step` can take in a phase.
+int64_t most_steps(const Phase& phase);
+
 }  // namespace settle::dsl

@@ -59,6 +59,7 @@ Table read_train(const fs::path& path, const std::vector<InputSpec>& inputs, con
   if (is_stripes(path)) return stripes_table();
   if (!is_folder(path)) return read_table(path, inputs, options);
   std::optional<Table> table = read_idx_split(path, IdxSplit::Train, options.type);
+  if (!table && options.for_scoring) table = read_idx_split(path, IdxSplit::Test, options.type);
   if (!table) fail("{}: the folder has test images, but no train-images-idx3-ubyte", path.string());
   return std::move(*table);
 }
@@ -89,7 +90,9 @@ Dataset load_dataset(const fs::path& path, const std::vector<InputSpec>& inputs,
                      const DatasetOptions& options) {
   if (inputs.empty()) fail("{}: the program has no input for the data to go into", path.string());
   check_classes(options.classes);
-  Dataset dataset{bind_inputs(read_train(path, inputs, options), inputs, options, /*every_class=*/true)};
+  Dataset dataset{bind_inputs(read_train(path, inputs, options), inputs, options, /*every_class=*/true),
+                  {},
+                  options.classes};
 
   const std::vector<InputSpec> given = inputs_given(inputs, dataset.train);
   std::optional<Table> test = read_own_test(options.test.value_or(path), options.type);

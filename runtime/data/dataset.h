@@ -22,6 +22,7 @@ struct DatasetOptions {
       classes;  // keeps the samples with these labels, which are renumbered 0, 1, ... in this order
   RealType type = RealType::F32;
   bool keep_pixels = false;  // images that are stored as bytes stay so, as RealType::Pixel
+  bool for_scoring = false;  // a folder needs no training split: its test split then serves as both
 };
 
 struct Split {
@@ -32,6 +33,7 @@ struct Split {
 struct Dataset {
   Split train;
   std::optional<Split> test;
+  std::vector<int> classes;  // those that were chosen, if any were
 };
 
 // `path` is a folder of IDX files; a .csv, .tsv, .npz, .npy, .safetensors or .json file; or the word

@@ -183,7 +183,7 @@ class Binder {
     Tensor result = array.reshaped(with_samples(samples(), input.shape));
     if (array.type() == RealType::Pixel && options.keep_pixels) return result;
     result = result.as(options.type);
-    if (const std::optional<int64_t> bad = find_non_finite(result)) {
+    if (const std::optional<int64_t> bad = find_not_finite(result)) {
       const double value = array.get(*bad);
       fail("{}: \"{}\" holds {}, which is {}", row_of_element(array, *bad), input.name, value,
            std::isfinite(value) ? "too large for f32" : "not a finite number");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <utility>
 
@@ -45,6 +46,14 @@ void convert_as(const void* from, void* to, int64_t count) {
   const auto* first = static_cast<const From*>(from);
   std::transform(first, first + count, static_cast<To*>(to),
                  [](From value) { return static_cast<To>(value) / kDivisor; });
+}
+
+template <class Real>
+bool all_finite(const void* elements, int64_t size) {
+  int faults = 0;  // no early exit, so that the loop is vectorised
+  for (const Real value : std::span(static_cast<const Real*>(elements), size))
+    faults |= !std::isfinite(value);
+  return faults == 0;
 }
 
 }  // namespace
@@ -140,6 +149,14 @@ Tensor Tensor::gather(std::span<const int64_t> places) const {
         std::copy_n(bytes_of(*this) + offset_of_rows(*this, place, 1), result.bytes() / places.size(), next);
   }
   return result;
+}
+
+std::optional<int64_t> find_not_finite(const Tensor& tensor) {
+  const auto scan = tensor.type() == RealType::F32 ? all_finite<float> : all_finite<double>;
+  if (tensor.type() == RealType::Pixel || scan(tensor.data(), tensor.size())) return std::nullopt;
+  int64_t element = 0;
+  while (std::isfinite(tensor.get(element))) ++element;
+  return element;
 }
 
 }  // namespace settle::data

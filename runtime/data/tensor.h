@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -90,6 +91,9 @@ class Tensor {
   int64_t size_ = 0;
   std::shared_ptr<void> storage_;
 };
+
+// The place of the first infinity or NaN.
+std::optional<int64_t> find_not_finite(const Tensor& tensor);
 
 using Arrays = std::map<std::string, Tensor>;
 

@@ -85,23 +85,7 @@ Tensor checked(const ParameterSpec& spec, const Tensor& given, RealType type) {
   return values;
 }
 
-template <class Real>
-bool all_finite(const void* elements, int64_t size) {
-  int faults = 0;  // no early exit, so that the loop is vectorised
-  for (const Real value : std::span(static_cast<const Real*>(elements), size))
-    faults |= !std::isfinite(value);
-  return faults == 0;
-}
-
 }  // namespace
-
-std::optional<int64_t> find_not_finite(const Tensor& tensor) {
-  const auto scan = tensor.type() == RealType::F32 ? all_finite<float> : all_finite<double>;
-  if (scan(tensor.data(), tensor.size())) return std::nullopt;
-  int64_t element = 0;
-  while (std::isfinite(tensor.get(element))) ++element;
-  return element;
-}
 
 Tensor finite_as(const std::string& name, const Tensor& values, RealType type) {
   Tensor converted = values.as(type);

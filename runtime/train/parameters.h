@@ -31,9 +31,6 @@ struct ParameterSpec {
   std::optional<int64_t> bound;  // makes it a table of whole numbers below this
 };
 
-// The place of the first element that is infinite or NaN.
-std::optional<int64_t> find_not_finite(const Tensor& tensor);
-
 // `values` as `type`. Throws DataError, naming the element, if one is then not finite.
 Tensor finite_as(const std::string& name, const Tensor& values, RealType type);
 

@@ -149,6 +149,8 @@ bool Trainer::step(bool wish_to_stop) {
       news = {news.failed + other.failed, news.stop || other.stop};
     }
   }
+  // The update that ended an epoch may be the very one that broke the weights.
+  if (std::exchange(untried_, false) && !too_many(news.failed, batch)) keep_fallback();
   judge(batch, news.failed);
   // With no gradient at all, momentum and decay would still move the weights.
   if (news.failed < batch) learn(own);
@@ -158,19 +160,33 @@ bool Trainer::step(bool wish_to_stop) {
   return news.stop;
 }
 
+bool Trainer::too_many(int64_t failed, int64_t samples) const {
+  return static_cast<double>(failed) > plan_.max_failed * static_cast<double>(samples);
+}
+
+void Trainer::give_up(const std::string& reason, const Tally& tally) {
+  std::string message = "training stopped " + reason;
+  if (tally.first_failure) message += "\n  " + describe(*tally.first_failure, *names_);
+  if (place_.update > 0) {
+    message += fmt::format(
+        "\n  hint: the weights are now those of update {}; a lower learning rate may keep them where "
+        "relaxation works",
+        fallback_.place->update);
+  }
+  fall_back();
+  throw ConvergenceError(message);
+}
+
 void Trainer::judge(int64_t batch, int64_t failed) {
   const int64_t recent = place_.recent + batch;
   const int64_t recent_failed = place_.recent_failed + failed;
   const bool enough = recent >= std::min(kSamplesToJudge, samples());
-  if (enough && static_cast<double>(recent_failed) > plan_.max_failed * static_cast<double>(recent)) {
-    const std::optional<Failure> failure = combine(tally_, kernels_.team).first_failure;
+  if (enough && too_many(recent_failed, recent)) {
+    const Tally tally = combine(tally_, kernels_.team);
     verify();
-    throw ConvergenceError(fmt::format(
-        "training stopped in epoch {}, before update {}: {} of the last {} samples did not converge{}{}",
-        place_.epoch + 1, place_.update + 1, recent_failed, recent,
-        failure ? "\n  " + describe(*failure, *names_) : "",
-        place_.update > 0 ? "\n  hint: a lower learning rate may keep the weights where relaxation works"
-                          : ""));
+    give_up(fmt::format("in epoch {}, before update {}: {} of the last {} samples did not converge",
+                        place_.epoch + 1, place_.update + 1, recent_failed, recent),
+            tally);
   }
   place_.recent = enough ? 0 : recent;
   place_.recent_failed = enough ? 0 : recent_failed;
@@ -203,6 +219,7 @@ void Trainer::fall_back() {
   copy_arrays(fallback_.parameters, parameters_->all());
   copy_arrays(fallback_.state, state_);
   place_ = *fallback_.place;
+  untried_ = false;
   begin_epoch();
 }
 
@@ -217,7 +234,7 @@ Tally Trainer::finish_epoch() {
   parameters_->enforce_spectral_bounds();
   Tally whole = combine(tally_, kernels_.team);
   rewind();
-  keep_fallback();
+  untried_ = true;
   return whole;
 }
 

@@ -15,6 +15,8 @@ enum class Schedule { Constant, Linear, Cosine };
 // The share of the learning rate for an update, counted from 0. It would reach 0 just after the last.
 double schedule_factor(Schedule schedule, int64_t update, int64_t updates);
 
+inline constexpr double kDefaultMaxFailed = 0.5;
+
 struct Plan {
   int64_t epochs = 1;
   int64_t batch = 1;
@@ -23,7 +25,7 @@ struct Plan {
   int shift = 0;
   double lr = 0;
   Schedule schedule = Schedule::Constant;
-  double max_failed = 0.5;  // the share of samples that may fail before training stops
+  double max_failed = kDefaultMaxFailed;  // the share of samples that may fail before training stops
 };
 
 // Alone, `step` finds the gradient and updates the weights. In a team it only finds this process's part of
@@ -51,18 +53,21 @@ class Trainer {
   // The means, over the same samples, of the reports that the step gives at no cost.
   std::map<std::string, double> reports() const;
 
-  // Takes the next batch, and returns whether any process of the team wishes to stop. If too many samples
-  // fail it throws ConvergenceError before it changes any weight.
+  // Takes the next batch, and returns whether any process of the team wishes to stop. It gives up if too many
+  // samples fail.
   bool step(bool wish_to_stop = false);
   // Enforces the spectral bounds, and returns the whole team's tally. Throws ConvergenceError as `verify`
   // does.
   Tally finish_epoch();
   // Goes on to the next epoch, and does nothing else.
   void rewind();
-  // If a weight is not finite, goes back to the start of the epoch and throws ConvergenceError.
+  // If a weight is not finite, falls back and throws ConvergenceError.
   void verify();
-  // Returns to the weights, state and place with which the last finished epoch ended.
+  // Returns to the last end of an epoch whose weights the next batch bore out, or else to the start.
   void fall_back();
+  bool too_many(int64_t failed, int64_t samples) const;
+  // Falls back, and throws ConvergenceError.
+  [[noreturn]] void give_up(const std::string& reason, const Tally& tally);
 
   // Shares its arrays with the trainer. The whole team must call it.
   Checkpoint checkpoint();
@@ -98,6 +103,7 @@ class Trainer {
   std::map<std::string, int> report_slots_;
   std::vector<double> report_sums_;  // by slot
   Checkpoint fallback_;
+  bool untried_ = false;  // an epoch has ended, and no batch has met its weights
 };
 
 }  // namespace settle::train

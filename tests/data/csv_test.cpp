@@ -23,6 +23,8 @@ TEST_CASE("CSV as people save it gives the clean file's result") {
            "X[0], X [1] ,Y\n 1.5 ,\u22122,TRUE\n+1.25E-1,1234.5\u00a0,False\n",
            "\"x[0]\",\"x[1]\",\"y\"\n\"1,5\",\"-2\",\"1\"\n\"0,125\",\"1234,5\",\"0\"\n",
            ",y,note,x[1],x[0],\n0,1,\"a,\n\"\"b\"\"\",-2,1.5,\n1,0,caf\xe9,1234.5,.125\n",
+           "x[0],x[1],y\n# the first run\n1.5,-2,1\n0.125,1234.5,0\n# end\n",
+           "id,x[0],x[1],y\n#1,1.5,-2,1\n#2,0.125,1234.5,0\n",
            "# x[0],x[1],y\n1.5e+00,-2.0e+00,1.0e+00\n1.25e-01,1.2345e+03,0.0e+00\n",
        }) {
     CAPTURE(text);
@@ -61,6 +63,8 @@ TEST_CASE("faulty or ambiguous CSV is refused with its row and cause") {
       {header + "1,2,nan\n", "is not a finite number"},
       {header + "1,2,1e999\n", "out of the range"},
       {"id,x[0],x[1],y\na,1,2,3\nb,1,2,3\nTotal:,2,4,6\n", "row 4 looks like a summary"},
+      {"id,x[0],x[1],y\n1,1,2,3\n#2,1,2,999\n", "row 3 starts with #"},
+      {header + "\"a\",1,2,3\n", "row name"},
       {header + "1,2\n", "row 2 has 2 cells, but the header has 3"},
       {header + "1,5,2,3\n", "row 2 has 4 cells"},
       {header + "1,2,\"1,234.5\"\n", "without thousands separators"},

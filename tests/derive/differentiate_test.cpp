@@ -1,5 +1,7 @@
 #include "compiler/derive/differentiate.h"
 
+#include "compiler/derive/algebra.h"
+
 #include <fmt/format.h>
 
 #include <array>
@@ -19,8 +21,12 @@ struct Function {
     point["at"] = {2, 0, 2, 3, 2};
   }
 
+  ir::Array gradient() const {
+    return derive::to_array(x->shape, derive::gradient(ir::read(value), std::array{x})[0]);
+  }
+
   Values reverse() const {
-    const ir::Array slope = derive::gradient(value, std::array{x})[0];
+    const ir::Array slope = gradient();
     return slope ? evaluate(slope, point) : Values(4);
   }
 
@@ -106,7 +112,7 @@ TEST_CASE("kinks have their documented slopes, and untaken branches add nothing"
 
 TEST_CASE("no dependence gives null") {
   const Function f("energy sum(i: y[i] * (x[i] > 0))");
-  CHECK(!derive::gradient(f.value, std::array{f.x})[0]);
+  CHECK(!f.gradient());
 }
 
 TEST_CASE("a gradient grows linearly with depth") {
@@ -117,7 +123,7 @@ TEST_CASE("a gradient grows linearly with depth") {
     }
     const Function f(text + "energy sum(i: h" + std::to_string(depth) + "[i])");
     size_t nodes = 0;
-    for (ir::Array array : ir::reachable(derive::gradient(f.value, std::array{f.x}))) {
+    for (ir::Array array : ir::reachable(std::array{f.gradient()})) {
       if (array->body) nodes += ir::subexpressions(array->body).size();
     }
     return nodes;

@@ -58,9 +58,6 @@ class Accidents(UserTest):
         self.addCleanup(process.terminate)
         return process
 
-    def read(self, name):
-        return (self.folder / name).read_bytes()
-
     def epochs_in(self, name):
         saved = self.read(name)
         header = json.loads(saved[8 : 8 + int.from_bytes(saved[:8], "little")])

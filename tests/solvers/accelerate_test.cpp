@@ -117,7 +117,7 @@ TEST_CASE("a network without cycles takes no step") {
 
 TEST_CASE("a rule that changes with each step is only iterated") {
   Network timed = network_of("input x\nunit z\nrule z = where(step < 3, z + x, z)\n");
-  CHECK(solve(timed, "default", {{"x", column({2})}}).units.at("z").get(0) == 6);
+  CHECK(solve(timed, "default", {{"x", column({2})}}, {.steps = 9}).units.at("z").get(0) == 6);
   Network drawn = network_of("input x\nunit z\nrule z ~ bernoulli(x * z)\nsolve sweep(steps = 2)\n");
   CHECK_THROWS_WITH(solve(drawn, "anderson", {{"x", column({1})}}),
                     doctest::Contains("cannot be accelerated"));

@@ -31,6 +31,9 @@ class UserTest(unittest.TestCase):
     def settle(self, *words, status=0):
         return self.shell("settle", *words, status=status)
 
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
     def write(self, name, text):
         (self.folder / name).write_text(text)
         return name

@@ -44,7 +44,7 @@ void time_runs(BenchResult& result, const std::function<double()>& run) {
 
 // Each run starts from the same weights, so that made-up data cannot lead them astray.
 void time_training(detail::Engine& engine, train::Runner& runner, const Split& split, BenchResult& result) {
-  train::Plan plan = detail::make_recipe(engine, split, {.batch = result.batch, .validation = 0}).plan;
+  train::Plan plan = detail::make_recipe(engine, {split}, {.batch = result.batch, .validation = 0}).plan;
   plan.schedule = train::Schedule::Constant;
   train::Parameters parameters = engine.parameters.clone();
   train::Rows rows = train::hold_out(split.samples, 0).kept;
@@ -86,7 +86,8 @@ int64_t peak_memory_bytes() {
 BenchResult Network::bench(const KernelOptions& options) {
   detail::Engine& engine = *engine_;
   const std::scoped_lock lock(engine.mutex);
-  const auto [variant, batch] = engine.choose(options);
+  auto [variant, batch] = engine.choose(options);
+  if (options.data != nullptr && !options.batch) batch = std::min(batch, options.data->train.samples);
   const bool training = variant.goal == graph::Goal::Train;
   if (!training && variant.goal != graph::Goal::Evaluate && variant.goal != graph::Goal::Relax) {
     throw UsageError("only training, evaluation and relaxation can be timed");

@@ -25,7 +25,7 @@ enum class Finding {
 enum class GradientKind {
   Exact,           // of the objective, at a fixed point
   ExactIfHeld,     // the same, with the inputs that held errors induce frozen there
-  Approximate,     // a quadrature crosses a kink
+  Approximate,     // a quadrature may cross a kink or a pole
   LearningSignal,  // of the energy with the units held, which need not be that of any objective
   None,            // the phase has no objective
 };

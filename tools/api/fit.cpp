@@ -23,7 +23,9 @@ class Run {
   void save(data::Existing existing = data::Existing::Replace);
   EpochResult close_epoch(const Stopwatch& watch);
   std::optional<Evaluation> evaluate(const std::string& split);
-  std::optional<Tally> probe();
+  bool learns_from_fixed_steps() const;
+  Tally probe();
+  void conclude(FitResult& result, const EpochResult& last);
   bool leads() const { return options_.team == nullptr || options_.team->rank() == 0; }
 
   detail::Engine& engine_;
@@ -45,10 +47,11 @@ Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
     : engine_(engine),
       options_(options),
       earlier_compiling_(engine.compile_seconds),
-      recipe_(detail::make_recipe(engine, data.train, options)),
-      path_(options.save.empty() ? options.resume : options.save),
+      recipe_(detail::make_recipe(engine, data, options)),
+      path_(options.checkpoint()),
       splits_{{"train", data.train}} {
   const bool is_new = !path_.empty() && leads() && !may_replace_checkpoint();
+  detail::require_checkpoint_name(path_);
   if (is_new) detail::refuse_to_overwrite(path_);
   train::Partition partition = train::hold_out(data.train.samples, recipe_.validation);
   if (data.test) splits_["test"] = *data.test;
@@ -58,6 +61,8 @@ Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
     engine.parameters.assign(recipe_.resumed->parameters);
   }
   start_trainer(std::move(partition.kept));
+  engine.classes = data.classes;
+  engine.untrained.clear();
   if (recipe_.resumed) trainer_->restore(*recipe_.resumed);
   // A path that cannot be written is found now, not after an epoch. So is a run that began beside this one.
   save(is_new ? data::Existing::Refuse : data::Existing::Replace);
@@ -130,15 +135,18 @@ std::optional<Evaluation> Run::evaluate(const std::string& split) {
   return engine_.evaluate({.goal = graph::Goal::Evaluate}, splits_[split], asked, options_.team);
 }
 
-// Training does not pay for the residuals of fixed steps, so they are measured once, at the end.
-std::optional<Tally> Run::probe() {
-  bool needed = false;
+bool Run::learns_from_fixed_steps() const {
+  bool does = options_.solver.steps.has_value();
   for (size_t p = 0; p < engine_.model.phases.size(); ++p) {
     const derive::Phase& phase = engine_.model.phases[p];
-    needed |= engine_.learn().weights[p] != 0 && phase.source->solver.steps > 0 &&
-              std::ranges::none_of(phase.rules, &derive::UnitRule::sampled);
+    does |= engine_.learn().weights[p] != 0 && phase.source->solver.steps > 0 &&
+            std::ranges::none_of(phase.rules, &derive::UnitRule::sampled);
   }
-  if (!options_.probe || !(needed || options_.solver.steps)) return std::nullopt;
+  return does;
+}
+
+// The phases that learn, on some of the training samples.
+Tally Run::probe() {
   const Split& all = splits_["train"];
   const Split some = all.samples <= kProbedSamples
                          ? all
@@ -160,6 +168,28 @@ EpochResult Run::close_epoch(const Stopwatch& watch) {
   return epoch;
 }
 
+void Run::conclude(FitResult& result, const EpochResult& last) {
+  const auto final_evaluation = [&](const std::string& split) {
+    return last.evaluation && last.split == split ? last.evaluation : evaluate(split);
+  };
+  result.split = splits_.contains("test") ? "test" : splits_.contains("validation") ? "validation" : "train";
+  result.evaluation = final_evaluation(result.split);
+  if (splits_.contains("validation")) result.validation = final_evaluation("validation");
+  if (!options_.probe) return;
+  // No batch has met the last weights, and training does not pay for the residuals of fixed steps.
+  const auto is_bad = [&](const Tally& tally) { return trainer_->too_many(tally.failed, tally.samples); };
+  const bool has_learned = trainer_->place().update > first_update_;
+  const bool is_in_doubt = has_learned && (!result.evaluation || is_bad(result.evaluation->tally));
+  if (!is_in_doubt && !learns_from_fixed_steps()) return;
+  const Tally tally = probe();
+  if (has_learned && is_bad(tally)) {
+    trainer_->give_up(
+        fmt::format("after its last update: {} of {} samples did not converge", tally.failed, tally.samples),
+        tally);
+  }
+  if (learns_from_fixed_steps()) result.probe = tally;
+}
+
 FitResult Run::finish() {
   FitResult result;
   EpochResult last;
@@ -169,23 +199,12 @@ FitResult Run::finish() {
       result.stopped = !take_batches();
       if (!result.stopped) last = close_epoch(watch);
     }
+    if (!result.stopped) conclude(result, last);
   } catch (const ConvergenceError&) {
     save();
     throw;
   }
-  if (result.stopped) {
-    save();
-  } else {
-    const auto final_evaluation = [&](const std::string& split) {
-      return last.evaluation && last.split == split ? last.evaluation : evaluate(split);
-    };
-    result.split = splits_.contains("test")         ? "test"
-                   : splits_.contains("validation") ? "validation"
-                                                    : "train";
-    result.evaluation = final_evaluation(result.split);
-    if (splits_.contains("validation")) result.validation = final_evaluation("validation");
-    result.probe = probe();
-  }
+  if (result.stopped) save();
   result.training = last.training;
   result.epochs = trainer_->place().epoch;
   result.updates = trainer_->place().update;

@@ -118,7 +118,7 @@ Arrays Network::backward(const Arrays& arrays, const Arrays& cotangents, const s
     Tensor gradient =
         is_shared ? result.gradients.at(name) : result.input_gradients.at(engine_->find_argument(name).array);
     if (!is_shared && gradient.shape() != shapes[name]) gradient = sum_of_rows(gradient, shapes[name]);
-    if (train::find_not_finite(gradient))
+    if (data::find_not_finite(gradient))
       throw ConvergenceError(fmt::format("in the backward pass, the gradient by '{}' is not finite", name));
     gradients[name] = std::move(gradient);
   }

@@ -2,9 +2,11 @@
 #include "tools/api/network.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dsl/load.h"
 #include "runtime/data/arrays.h"
+#include "runtime/data/messages.h"
 #include "runtime/data/text.h"
 #include "runtime/train/checkpoint.h"
 #include "tools/api/detail/engine.h"
@@ -15,7 +17,7 @@ namespace {
 // Weights mean something else under other constants, even where their shapes fit.
 void compare_programs(const detail::Engine& engine, const train::Checkpoint& checkpoint,
                       const std::filesystem::path& path) {
-  for (const auto& [key, ours] : engine.identity()) {
+  for (const auto& [key, ours] : engine.identity({})) {
     const auto theirs = checkpoint.run.find(key);
     if (theirs == checkpoint.run.end() || theirs->second == ours) continue;
     if (key == "program")
@@ -27,18 +29,29 @@ void compare_programs(const detail::Engine& engine, const train::Checkpoint& che
   }
 }
 
-Arrays read_arrays(const detail::Engine& engine, const std::filesystem::path& path) {
-  // A checkpoint may be saved under any name.
-  const bool is_plain =
-      std::set<std::string>{".json", ".npz", ".npy"}.contains(data::lower_case(path.extension().string()));
-  const auto checkpoint = is_plain ? std::nullopt : train::read_checkpoint(path);
-  if (!checkpoint) return data::load_arrays(path);
-  compare_programs(engine, *checkpoint, path);
+std::vector<int> classes_of(const train::Checkpoint& checkpoint) {
+  if (!checkpoint.run.contains("classes")) return {};
+  const auto numbers = data::parse_whole_numbers(checkpoint.run.at("classes"), ",").value_or(Shape{});
+  return {numbers.begin(), numbers.end()};
+}
+
+void require_fit(const detail::Engine& engine, const train::Checkpoint& checkpoint,
+                 const std::filesystem::path& path) {
+  compare_programs(engine, checkpoint, path);
   for (const train::ParameterSpec& spec : engine.parameters.specs()) {
-    if (spec.draw == train::Draw::Loaded || checkpoint->parameters.contains(spec.name)) continue;
+    if (spec.draw == train::Draw::Loaded || checkpoint.parameters.contains(spec.name)) continue;
     throw DataError(fmt::format("{}: the checkpoint has no parameter '{}'", path.string(), spec.name));
   }
-  return checkpoint->parameters;
+}
+
+// Under other classes, the outputs would be scored against the wrong labels.
+std::vector<int> choose_classes(const detail::Engine& engine, const DataOptions& options) {
+  const std::vector<int>& chosen = options.classes.empty() ? engine.program().train.classes : options.classes;
+  if (!options.for_scoring || engine.classes.empty() || engine.classes == chosen) return chosen;
+  if (options.classes.empty()) return engine.classes;
+  engine.warn(fmt::format("the weights were trained on the classes {}, not {}",
+                          fmt::join(engine.classes, ","), fmt::join(chosen, ",")));
+  return chosen;
 }
 
 }  // namespace
@@ -93,14 +106,22 @@ void Network::assign(const Arrays& arrays) {
     if (engine_->parameters.find(name) == nullptr) engine_->find_argument(name);
   }
   engine_->parameters.assign(arrays);
+  for (const auto& [name, values] : arrays) engine_->untrained.erase(name);
+}
+
+std::set<std::string> Network::untrained() const {
+  const std::scoped_lock lock(engine_->mutex);
+  return engine_->untrained;
 }
 
 Arrays Network::load(const std::filesystem::path& path) {
   const std::scoped_lock lock(engine_->mutex);
-  const Arrays arrays = read_arrays(*engine_, path);
+  const auto checkpoint = detail::names_plain_arrays(path) ? std::nullopt : train::read_checkpoint(path);
+  if (checkpoint) require_fit(*engine_, *checkpoint, path);
+  const Arrays arrays = checkpoint ? checkpoint->parameters : data::load_arrays(path);
   Arrays shared;
   Arrays arguments;
-  try {
+  data::within(path.string(), [&] {
     for (const auto& [name, values] : arrays) {
       if (engine_->parameters.find(name) != nullptr) {
         shared[name] = values;
@@ -109,18 +130,19 @@ Arrays Network::load(const std::filesystem::path& path) {
         arguments[name] = train::finite_as(name, values, engine_->type);
       }
     }
-    engine_->parameters.assign(shared);
-  } catch (const DataError& error) {
-    throw DataError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+    assign(shared);
+  });
+  if (checkpoint) engine_->classes = classes_of(*checkpoint);
   return arguments;
 }
 
 void Network::save(const std::filesystem::path& path, bool overwrite) {
   const std::scoped_lock lock(engine_->mutex);
+  detail::require_checkpoint_name(path);
   if (!overwrite) detail::refuse_to_overwrite(path);
-  train::write_checkpoint(path, {.parameters = engine_->parameters.all(), .run = engine_->identity()},
-                          overwrite ? data::Existing::Replace : data::Existing::Refuse);
+  train::write_checkpoint(
+      path, {.parameters = engine_->parameters.all(), .run = engine_->identity(engine_->classes)},
+      overwrite ? data::Existing::Replace : data::Existing::Refuse);
 }
 
 Dataset Network::read_data(const std::filesystem::path& path, const DataOptions& options) const {
@@ -128,11 +150,16 @@ Dataset Network::read_data(const std::filesystem::path& path, const DataOptions&
   if (path.empty() && defaults.data.empty()) {
     throw UsageError("there are no data: give a folder of IDX files, or a .csv or .npz file (--data)");
   }
+  const std::vector<int> classes = [&] {
+    const std::scoped_lock lock(engine_->mutex);
+    return choose_classes(*engine_, options);
+  }();
   return data::load_dataset(path.empty() ? std::filesystem::path(defaults.data) : path, inputs(),
                             {.test = options.test,
-                             .classes = options.classes.empty() ? defaults.classes : options.classes,
+                             .classes = classes,
                              .type = engine_->type,
-                             .keep_pixels = options.keep_pixels});
+                             .keep_pixels = options.keep_pixels,
+                             .for_scoring = options.for_scoring});
 }
 
 Split Network::make_split(const Arrays& inputs) const {

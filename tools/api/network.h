@@ -38,6 +38,8 @@ class Network {
   Arrays parameters();
   // Copies values into parameters or index tables, after checking them against their declarations.
   void assign(const Arrays& arrays);
+  // The parameters that have not been assigned, loaded or trained.
+  std::set<std::string> untrained() const;
   // Assigns those in a .json, .npz, .npy or .safetensors file, and returns its inputs and starting values.
   Arrays load(const std::filesystem::path& path);
   // The parameters, as a checkpoint that can be loaded but not resumed.

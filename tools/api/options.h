@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/train/trainer.h"
 #include "tools/api/results.h"
 
 namespace settle {
@@ -63,9 +64,11 @@ struct DataOptions {
   std::optional<std::filesystem::path> test;
   std::vector<int> classes;  // the program's, by default
   bool keep_pixels = false;  // as data::DatasetOptions::keep_pixels
+  // The classes are then by default those that the weights were trained on, and no training split is needed.
+  bool for_scoring = false;
 };
 
-inline constexpr double kDefaultMaxFailed = 0.5;
+using train::kDefaultMaxFailed;
 
 struct EvaluateOptions {
   std::string phase;  // if it is named, only this phase is relaxed, and only its reports are made
@@ -92,7 +95,7 @@ struct FitOptions {
   SolverOptions solver;
   double max_failed = kDefaultMaxFailed;  // the share of samples that may fail before training stops
 
-  bool probe = true;  // see FitResult::probe
+  bool probe = true;  // tries the last weights on some training samples: see FitResult::probe
 
   std::filesystem::path resume;
   std::filesystem::path save;  // `resume`, by default
@@ -102,6 +105,9 @@ struct FitOptions {
   std::function<void(const Progress&)> on_progress;  // about ten times a second
   const std::atomic<bool>* stop = nullptr;           // once set, the run ends after a batch and is saved
   train::Team* team = nullptr;                       // rank 0 alone saves
+
+  // Where the run is saved; empty if it is not.
+  const std::filesystem::path& checkpoint() const { return save.empty() ? resume : save; }
 };
 
 // The kinds of kernel that a program can be compiled to.

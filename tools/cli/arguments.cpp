@@ -4,9 +4,9 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/paths.h"
 #include "tools/cli/report.h"
 
 namespace settle::cli {
@@ -35,7 +35,11 @@ CLI::Option* add_number(App& app, const std::string& name, Target& target, const
 template <class Target>
 CLI::Option* add_text(App& app, const std::string& name, Target& target, const std::string& type,
                       const std::string& help) {
-  const auto store = [&target](const std::string& text) { target = text; };
+  // As from a shell variable that is not set. It would pass for no option at all.
+  const auto store = [name, &target](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(name, "the value is empty");
+    target = text;
+  };
   return app.add_option_function<std::string>(name, store, help)->type_name(type);
 }
 
@@ -117,7 +121,12 @@ void add_batch(App& sub, Arguments& a) { add_number<int64_t>(sub, "--batch", a.b
 
 void add_max_failed(App& sub, Arguments& a) {
   add_number<double>(sub, "--max-failed", a.max_failed,
-                     "The share of samples that may fail to converge; 0.5 by default");
+                     "The share of samples that may fail to converge; 0.5 by default")
+      ->each([](const std::string& text) {
+        const auto share = to_number<double>("--max-failed", text);
+        if (std::isnan(share) || share < 0 || share > 1)
+          throw CLI::ValidationError(fmt::format("it must be from 0 to 1, not {}", text));
+      });
 }
 
 void add_report(App& sub, Arguments& a) {
@@ -262,7 +271,6 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
     throw UsageError(error.what());
   }
   refuse_extras(app);
-  refuse_clashing_paths(arguments);
   return arguments;
 }
 

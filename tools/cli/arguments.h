@@ -21,7 +21,7 @@ struct Arguments {
   std::filesystem::path report;
 
   std::filesystem::path data;
-  DataOptions data_options{.keep_pixels = true};
+  DataOptions data_options{.keep_pixels = true, .for_scoring = true};
   std::optional<int64_t> batch;
   double max_failed = kDefaultMaxFailed;
 

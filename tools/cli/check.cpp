@@ -16,7 +16,7 @@ namespace {
 constexpr std::array kKinds = {
     "the gradient is exact at a fixed point",
     "the gradient is exact at a fixed point, with the inputs that held errors induce frozen there",
-    "the gradient is approximate, as a quadrature crosses a kink",
+    "a quadrature may cross a kink or a pole, and the samples in which it does fail",
     "the gradient is only a learning signal: that of the energy, with the units held",
     "there is no objective, and so no gradient",
 };

@@ -1,9 +1,12 @@
 #include "tools/cli/commands.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 
+#include "compiler/derive/model.h"
+#include "tools/cli/paths.h"
 #include "tools/cli/text.h"
 
 namespace settle::cli {
@@ -16,7 +19,9 @@ Network open_network(const Arguments& arguments, bool quiet) {
       fmt::print(stderr, "{}", format_rewrites(rewrites));
     };
   }
-  return Network::from_file(arguments.file, std::move(options));
+  Network network = Network::from_file(arguments.file, std::move(options));
+  refuse_clashing_paths(arguments, network.model().program->sources);
+  return network;
 }
 
 Arrays load_files(Network& network, const Arguments& arguments) {
@@ -36,9 +41,18 @@ void load_parameters(Network& network, const Arguments& arguments) {
                   others.begin()->first));
 }
 
+void warn_of_untrained(const Network& network) {
+  const std::set<std::string> names = network.untrained();
+  if (!names.empty())
+    fmt::print(stderr, "warning: no --load gives these parameters, so they are untrained: {}\n",
+               fmt::join(names, ", "));
+}
+
 std::optional<Dataset> optional_data(const Network& network, const Arguments& arguments) {
-  if (arguments.data.empty()) return std::nullopt;
-  return network.read_data(arguments.data, arguments.data_options);
+  if (!arguments.data.empty()) return network.read_data(arguments.data, arguments.data_options);
+  if (arguments.data_options.test || !arguments.data_options.classes.empty())
+    throw UsageError("--test and --classes need --data");
+  return std::nullopt;
 }
 
 Arrays first_samples(const Dataset& data, int64_t count) {

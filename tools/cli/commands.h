@@ -29,6 +29,7 @@ Arrays load_files(Network& network, const Arguments& arguments);
 // The same, for a command whose samples come from --data. Throws UsageError if there are any such arrays.
 void load_parameters(Network& network, const Arguments& arguments);
 
+void warn_of_untrained(const Network& network);
 // --data, where it may be left out.
 std::optional<Dataset> optional_data(const Network& network, const Arguments& arguments);
 

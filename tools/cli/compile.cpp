@@ -11,13 +11,11 @@ int compile_command(const Arguments& arguments) {
   if (!arguments.stage && output.empty()) {
     throw UsageError("say what to make: -o NAME.so (or .a or .o), or --emit ir, loops, llvm, asm or c");
   }
-  if (std::error_code absent; std::filesystem::equivalent(output, arguments.file, absent)) {
-    throw UsageError(fmt::format("-o {} would replace the program", output.string()));
-  }
   if (arguments.stage && !arguments.loads.empty())
     throw UsageError("--emit takes no --load: only a .so, .a or .o file can hold parameters");
   Network network = open_network(arguments);
   load_parameters(network, arguments);
+  if (!arguments.loads.empty()) warn_of_untrained(network);
   const std::optional<Dataset> data = optional_data(network, arguments);
   KernelOptions options = kernel_options(arguments, data);
   options.starts = arguments.starts;

@@ -10,9 +10,7 @@ namespace settle::cli {
 int eval_command(const Arguments& arguments) {
   Network network = open_network(arguments);
   load_parameters(network, arguments);
-  if (arguments.loads.empty() && !network.parameters().empty()) {
-    fmt::print(stderr, "warning: there is no --load, so the parameters are untrained\n");
-  }
+  warn_of_untrained(network);
   const Dataset data = network.read_data(arguments.data, arguments.data_options);
   EvaluateOptions options{.phase = arguments.phase, .solver = arguments.solver};
   options.batch = arguments.batch.value_or(options.batch);

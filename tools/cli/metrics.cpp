@@ -1,13 +1,39 @@
 #include "tools/cli/metrics.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "runtime/data/csv_writer.h"
 #include "tools/cli/text.h"
 
 namespace settle::cli {
+
+MetricsFile::MetricsFile(std::filesystem::path path, bool resumed)
+    : path_(std::move(path)), resumed_(resumed) {
+  const auto place = std::filesystem::exists(path_) ? path_ : std::filesystem::absolute(path_).parent_path();
+  if (access(place.c_str(), W_OK) != 0) fail();
+}
+
+void MetricsFile::fail() const {
+  throw DataError(fmt::format("{}: cannot write the metrics: {}", path_.string(), std::strerror(errno)));
+}
+
+std::string MetricsFile::beginning(const std::string& header, int64_t epoch) const {
+  std::ifstream earlier;
+  if (resumed_ && std::filesystem::is_regular_file(path_)) earlier.open(path_);
+  std::string text;
+  if (!std::getline(earlier, text)) return header;
+  if ((text += '\n') != header) {
+    throw DataError(
+        fmt::format("{} has other columns than this run's, so give --metrics a new file", path_.string()));
+  }
+  for (std::string row; std::getline(earlier, row) && std::strtod(row.c_str(), nullptr) < double(epoch);)
+    text += row + '\n';
+  return text;
+}
 
 void MetricsFile::add(const EpochResult& epoch) {
   std::vector<data::CsvCell> header;
@@ -26,13 +52,12 @@ void MetricsFile::add(const EpochResult& epoch) {
       column(epoch.split + "_" + name, value);
   }
   if (!file_.is_open()) {
-    const bool goes_on = resumed_ && std::filesystem::exists(path_);
-    file_.open(path_, goes_on ? std::ios::app : std::ios::trunc);
-    if (!goes_on) file_ << data::format_csv_row(header);
+    const std::string kept = beginning(data::format_csv_row(header), epoch.epoch);
+    file_.open(path_);
+    file_ << kept;
   }
   file_ << data::format_csv_row(row) << std::flush;
-  if (!file_)
-    throw DataError(fmt::format("{}: cannot write the metrics: {}", path_.string(), std::strerror(errno)));
+  if (!file_) fail();
 }
 
 }  // namespace settle::cli

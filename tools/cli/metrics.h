@@ -10,13 +10,15 @@ namespace settle::cli {
 // alone.
 class MetricsFile {
  public:
-  // A run that is resumed adds to what is there.
-  MetricsFile(std::filesystem::path path, bool resumed) : path_(std::move(path)), resumed_(resumed) {}
-
-  // Throws DataError.
+  // A run that is resumed keeps the rows of its earlier epochs. Both throw DataError.
+  MetricsFile(std::filesystem::path path, bool resumed);
   void add(const EpochResult& epoch);
 
  private:
+  // The header, and the rows that stay.
+  std::string beginning(const std::string& header, int64_t epoch) const;
+  [[noreturn]] void fail() const;
+
   std::filesystem::path path_;
   bool resumed_;
   std::ofstream file_;

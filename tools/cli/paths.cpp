@@ -21,6 +21,11 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 }
 
 void refuse_clash(const Use& written, const std::vector<Use>& others) {
+  // They may lie at any of several places in a folder of data.
+  if (written.path.filename().string().find("-ubyte") != std::string::npos && fs::exists(written.path)) {
+    throw UsageError(fmt::format("{} would overwrite {}, which is named as an IDX file", written.option,
+                                 written.path.string()));
+  }
   for (const Use& other : others) {
     if (!is_same_file(written.path, other.path)) continue;
     throw UsageError(fmt::format("{} would overwrite {}, which is also {}", written.option,
@@ -30,10 +35,11 @@ void refuse_clash(const Use& written, const std::vector<Use>& others) {
 
 }  // namespace
 
-void refuse_clashing_paths(const Arguments& arguments) {
+void refuse_clashing_paths(const Arguments& arguments, const dsl::Sources& sources) {
   std::vector<Use> uses{{"the program", arguments.file},
                         {"--data", arguments.data},
                         {"--test", arguments.data_options.test.value_or("")}};
+  for (const dsl::SourceFile& used : sources) uses.push_back({"used by the program", used.name});
   // A run may save over the weights that it starts from.
   refuse_clash({"--save", arguments.fit.save}, uses);
   uses.insert(uses.end(), {{"--save", arguments.fit.save}, {"--resume", arguments.fit.resume}});

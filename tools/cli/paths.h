@@ -7,6 +7,6 @@ namespace settle::cli {
 
 // Throws UsageError if a file that the command writes is one that it reads, or that it writes something else
 // to.
-void refuse_clashing_paths(const Arguments& arguments);
+void refuse_clashing_paths(const Arguments& arguments, const dsl::Sources& sources);
 
 }  // namespace settle::cli

@@ -47,8 +47,11 @@ FitOptions fit_options(const Arguments& arguments, train::Team* team) {
 void print_text(const Network& network, const EpochResult& epoch) {
   const int64_t interval = (epoch.epochs + kMostEpochLines - 1) / kMostEpochLines;
   if (epoch.epoch % interval != 0 && epoch.epoch != epoch.epochs) return;
-  const std::string reports =
+  std::string reports =
       epoch.evaluation ? format_reports(network, scalar_reports(epoch.evaluation->reports)) : "";
+  if (epoch.evaluation && epoch.evaluation->tally.failed > 0)
+    reports +=
+        fmt::format(" ({} of {} failed)", epoch.evaluation->tally.failed, epoch.evaluation->tally.samples);
   fmt::print("epoch {}/{}: {}{:.1f} steps a sample, {} unconverged, {}\n", epoch.epoch, epoch.epochs,
              reports.empty() ? "" : fmt::format("{} {}, ", epoch.split, reports), epoch.training.mean_steps(),
              epoch.training.failed, format_seconds(epoch.seconds));
@@ -73,7 +76,7 @@ int conclude(const Network& network, const FitOptions& options, const FitResult&
     fmt::print(stderr, "warning: {} did not converge, and added nothing to the gradient\n",
                count_of(result.unconverged, "training sample"));
   }
-  const std::filesystem::path& path = options.save.empty() ? options.resume : options.save;
+  const std::filesystem::path& path = options.checkpoint();
   if (result.stopped && !path.empty()) fmt::print(stderr, "to go on, add: --resume {}\n", path.string());
   if (result.stopped) return kInterrupted;
   return result.evaluation && warn_of_failures(network, result.evaluation->tally, options.max_failed)
@@ -127,15 +130,18 @@ int train_in(const Arguments& arguments, train::Team* team) {
   FitOptions options = fit_options(arguments, team);
   Network network = open_network(arguments, !leads);
   load_parameters(network, arguments);
-  const Dataset data = network.read_data(arguments.data, arguments.data_options);
+  DataOptions data_options = arguments.data_options;
+  data_options.for_scoring = false;
+  const Dataset data = network.read_data(arguments.data, data_options);
   ProgressBar bar(network);
-  MetricsFile metrics(arguments.metrics, !options.resume.empty());
+  std::optional<MetricsFile> metrics;
+  if (leads && !arguments.metrics.empty()) metrics.emplace(arguments.metrics, !options.resume.empty());
   if (leads) {
     options.on_progress = [&](const Progress& progress) { bar.show(progress); };
     options.on_epoch = [&](const EpochResult& epoch) {
       bar.clear();
       arguments.json ? print_json(network, epoch) : print_text(network, epoch);
-      if (!arguments.metrics.empty()) metrics.add(epoch);
+      if (metrics) metrics->add(epoch);
     };
   }
   catch_interrupts();

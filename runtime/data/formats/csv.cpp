@@ -133,7 +133,10 @@ size_t used_width(const Cells& cells) {
 void read_sample(const CsvRows& rows, const Cells& header, CsvNumbers& numbers, std::vector<Field>& fields) {
   const Cells& cells = rows.cells();
   if (cells.size() < header.size() || used_width(cells) > header.size()) {
-    fail("row {} has {} cells, but the header has {}", rows.line(), cells.size(), header.size());
+    fail("row {} has {} cells, but the header has {}{}", rows.line(), cells.size(), header.size(),
+         cells.size() == header.size() + 1
+             ? "; if the first is a row name, as R writes, give that column a heading"
+             : "");
   }
   for (Field& field : fields) {
     for (const size_t column : field.columns) {
@@ -179,11 +182,19 @@ void read_samples(std::string_view text, const std::vector<InputSpec>& inputs, T
   rows.be_strict();
   CsvNumbers numbers;
   bool ends_in_summary = false;
+  std::vector<int64_t> marked_rows;
   while (rows.next()) {
+    if (rows.cells()[0].starts_with('#')) {
+      if (rows.cells().size() < header.size()) continue;
+      marked_rows.push_back(rows.line());
+    }
     read_sample(rows, header, numbers, fields);
     table.text_rows.push_back(rows.line());
     ends_in_summary = looks_like_summary(rows.cells());
   }
+  // If all rows have the mark, it is part of their names.
+  if (!marked_rows.empty() && marked_rows.size() < table.text_rows.size())
+    fail("row {} starts with #, and could be a comment or a sample; remove the row or the #", marked_rows[0]);
   if (ends_in_summary) {
     fail("row {} looks like a summary of the others; remove it, or rename it if it is a sample",
          table.text_rows.back());

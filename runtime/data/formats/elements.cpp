@@ -133,12 +133,4 @@ uint64_t decode_unsigned(std::string_view bytes, bool big_endian) {
   return value;
 }
 
-std::optional<int64_t> find_non_finite(const Tensor& tensor) {
-  return visit_elements(tensor, [](auto values) -> std::optional<int64_t> {
-    const auto found = std::find_if(values.begin(), values.end(), [](auto x) { return !std::isfinite(x); });
-    if (found == values.end()) return std::nullopt;
-    return found - values.begin();
-  });
-}
-
 }  // namespace settle::data

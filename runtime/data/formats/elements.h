@@ -40,7 +40,4 @@ std::string read_last_array(const ByteSource& source, Element element, const Sha
 // An unsigned number of up to 8 bytes.
 uint64_t decode_unsigned(std::string_view bytes, bool big_endian);
 
-// The place of the first infinity or NaN.
-std::optional<int64_t> find_non_finite(const Tensor& tensor);
-
 }  // namespace settle::data

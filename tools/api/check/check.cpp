@@ -156,7 +156,7 @@ class Checker {
 GradientKind kind_of(const derive::Phase& phase) {
   if (phase.exactness == derive::Exactness::None || !phase.objective) return GradientKind::None;
   if (phase.exactness == derive::Exactness::LearningSignal) return GradientKind::LearningSignal;
-  if (std::ranges::any_of(phase.errors, &derive::ErrorNote::kinked)) return GradientKind::Approximate;
+  if (std::ranges::any_of(phase.errors, &derive::ErrorNote::rough)) return GradientKind::Approximate;
   return phase.held.empty() ? GradientKind::Exact : GradientKind::ExactIfHeld;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/derive/derive.h"
+#include "runtime/data/text.h"
 
 namespace settle::detail {
 namespace {
@@ -67,6 +68,16 @@ std::string suggestion(const std::string& name, const std::vector<std::string>& 
   return candidates.empty() ? "" : fmt::format("; the choices are {}", fmt::join(candidates, ", "));
 }
 
+bool names_plain_arrays(const std::filesystem::path& path) {
+  return std::set<std::string>{".json", ".npz", ".npy"}.contains(data::lower_case(path.extension().string()));
+}
+
+void require_checkpoint_name(const std::filesystem::path& path) {
+  if (!names_plain_arrays(path)) return;
+  throw UsageError(fmt::format("{}: a checkpoint is a safetensors file, so it cannot end in {}",
+                               path.string(), path.extension().string()));
+}
+
 void refuse_to_overwrite(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path)) return;
   throw DataError(fmt::format(
@@ -80,6 +91,9 @@ Engine::Engine(const std::shared_ptr<const dsl::Program>& program, Options given
       model(derive::derive_model(program)),
       type(options.precision == Precision::F64 ? RealType::F64 : RealType::F32),
       parameters(parameter_specs(*program), type, seed()) {
+  for (const train::ParameterSpec& spec : parameters.specs()) {
+    if (spec.draw != train::Draw::Loaded) untrained.insert(spec.name);
+  }
   for (const dsl::Input& input : program->inputs) arguments[input.name] = {input.shape, input.name};
   for (const derive::Unit& unit : model.units) {
     const std::string& name = unit.variable->name;
@@ -138,7 +152,7 @@ bool Engine::has_reports() const {
   return std::ranges::any_of(program().reports, [](const dsl::Report& report) { return !report.each_step; });
 }
 
-data::Metadata Engine::identity() const {
+data::Metadata Engine::identity(const std::vector<int>& trained_on) const {
   const dsl::Sources& sources = program().sources;
   data::Metadata metadata{{"program", sources[0].text}};
   for (size_t used = 1; used < sources.size(); ++used)
@@ -146,6 +160,7 @@ data::Metadata Engine::identity() const {
   for (const dsl::Constant& constant : program().constants) {
     metadata["const/" + constant.name] = fmt::to_string(constant.number.value);
   }
+  if (!trained_on.empty()) metadata["classes"] = fmt::to_string(fmt::join(trained_on, ","));
   return metadata;
 }
 

@@ -77,8 +77,9 @@ struct Engine {
   int64_t default_batch() const;
   bool has_reports() const;
   const char* precision_name() const;
-  // The program's text and constants, as a checkpoint keeps them.
-  data::Metadata identity() const;
+  // What gives weights their meaning, as a checkpoint keeps it: the program's text and constants, and the
+  // classes.
+  data::Metadata identity(const std::vector<int>& trained_on) const;
 
   backend::Target target() const;
   // `examples` are inputs like those that the kernel will get.
@@ -104,6 +105,8 @@ struct Engine {
   RealType type;
   train::Names names;
   train::Parameters parameters;
+  std::set<std::string> untrained;  // parameters that have been neither given nor learned
+  std::vector<int> classes;         // that the parameters were trained on, if some were chosen
   std::map<std::string, Argument> arguments;
   std::map<Variant, Kernel> kernels;
   double compile_seconds = 0;
@@ -131,6 +134,10 @@ std::vector<std::string> keys_of(const std::map<std::string, Value>& map) {
 // ": did you mean ...?", or else a list of the candidates.
 std::string suggestion(const std::string& name, const std::vector<std::string>& candidates);
 
+// Whether a file of this name is read as bare arrays. A checkpoint may have any other name.
+bool names_plain_arrays(const std::filesystem::path& path);
+// Throws UsageError if a checkpoint of this name could not be loaded.
+void require_checkpoint_name(const std::filesystem::path& path);
 // Throws DataError if there is a file at `path`.
 void refuse_to_overwrite(const std::filesystem::path& path);
 

@@ -42,7 +42,7 @@ derive::Model model_for(const derive::Model& model, const Variant& variant, cons
 
 std::vector<Rewrite> rewrites_of(const driver::Lowered& lowered, graph::Goal goal) {
   // In the order of Goal.
-  constexpr std::array kKernels = {"apply", "relax", "evaluate", "gradient", "update", "train"};
+  constexpr std::array kKernels = {"apply", "relax", "evaluate", "gradient", "update", "train", "pullback"};
   std::vector<Rewrite> rewrites;
   rewrites.reserve(lowered.rewrites.size());
   for (const driver::RewriteRecord& record : lowered.rewrites) {

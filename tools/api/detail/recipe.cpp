@@ -87,10 +87,10 @@ void require_same_run(const Recipe& recipe, const std::filesystem::path& path) {
 
 }  // namespace
 
-Recipe make_recipe(const Engine& engine, const Split& training, const FitOptions& options) {
+Recipe make_recipe(const Engine& engine, const Dataset& data, const FitOptions& options) {
   const dsl::Optimizer& optimizer = engine.learn().optimizer;
   const dsl::Train& defaults = engine.program().train;
-  Recipe recipe{.resumed = read_resumed(options.resume), .run = engine.identity()};
+  Recipe recipe{.resumed = read_resumed(options.resume), .run = engine.identity(data.classes)};
   const Chooser choose(recipe, options.resume);
   recipe.plan = {
       .epochs = choose("epochs", options.epochs, defaults.epochs.value_or(kDefaultEpochs)),
@@ -110,7 +110,7 @@ Recipe make_recipe(const Engine& engine, const Split& training, const FitOptions
 
   recipe.run["precision"] = engine.precision_name();
   recipe.run["solver"] = describe(options.solver);
-  if (!options.save.empty() || recipe.resumed) recipe.run["data"] = fingerprint(training);
+  if (!options.save.empty() || recipe.resumed) recipe.run["data"] = fingerprint(data.train);
   if (recipe.resumed) require_same_run(recipe, options.resume);
   return recipe;
 }

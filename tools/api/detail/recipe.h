@@ -15,6 +15,6 @@ struct Recipe {
 };
 
 // Throws UsageError for an option out of range, and DataError for a checkpoint of another run.
-Recipe make_recipe(const Engine& engine, const Split& training, const FitOptions& options);
+Recipe make_recipe(const Engine& engine, const Dataset& data, const FitOptions& options);
 
 }  // namespace settle::detail

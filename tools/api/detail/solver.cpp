@@ -33,6 +33,14 @@ void check_tolerance(const std::string& name, double tol, RealType type) {
                                single ? "f32" : "f64", 10 * epsilon, single ? ", or the precision f64" : ""));
 }
 
+void require_proved(const dsl::Phase& phase, double steps) {
+  if (!phase.proved_steps || steps <= static_cast<double>(*phase.proved_steps)) return;
+  throw UsageError(
+      fmt::format("phase '{}' has a subscript that names 'step', which is known to be in range for {} steps, "
+                  "not {}: change its solve statement instead",
+                  phase.name, *phase.proved_steps, steps));
+}
+
 }  // namespace
 
 void check_solver_options(const SolverOptions& options) {
@@ -69,6 +77,7 @@ void reshape_solvers(dsl::Program& program, const SolverOptions& options) {
   for (dsl::Phase& phase : program.phases) {
     dsl::Solver& solver = phase.solver;
     const SolverShape shape = shape_of(solver, options);
+    require_proved(phase, static_cast<double>(shape.steps.value_or(0)));
     if (shape.method != solver.method) {
       solver.order.clear();
       solver.memory.reset();
@@ -103,6 +112,10 @@ train::Settings solver_settings(const dsl::Program& program, train::Settings set
   }
   for (const auto& [name, value] : settings) {
     if (name.starts_with("tol/")) check_tolerance(name, value, type);
+  }
+  for (const dsl::Phase& phase : program.phases) {
+    if (const auto limit = settings.find("max_steps/" + phase.name); limit != settings.end())
+      require_proved(phase, limit->second);
   }
   return settings;
 }

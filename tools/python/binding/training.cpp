@@ -22,7 +22,7 @@ Dataset dataset_of(const Network& network, const std::optional<Source>& data,
   const auto is_arrays = [](const auto& source) {
     return source && std::holds_alternative<ArrayMapping>(*source);
   };
-  DataOptions options{.classes = classes};
+  DataOptions options{.classes = classes, .keep_pixels = true};
   if (test && !is_arrays(test)) options.test = std::get<Path>(*test);
   Dataset dataset;
   if (is_arrays(data)) {
@@ -44,7 +44,8 @@ std::pair<Arrays, std::optional<Arrays>> read_data(const Network& network, const
     for (auto& [name, values] : split.arrays) values = values.as(network.real_type());
     return split.arrays;
   };
-  const Dataset dataset = network.read_data(path.value_or(""), {test, classes});
+  const Dataset dataset =
+      network.read_data(path.value_or(""), {.test = test, .classes = classes, .for_scoring = true});
   return {real_arrays(dataset.train),
           dataset.test ? std::optional(real_arrays(*dataset.test)) : std::nullopt};
 }
