@@ -193,6 +193,8 @@ class Interpreter {
 
   double rounded(double value) const {
     if (dropped_bits_ == 0 || std::isnan(value) || value == std::trunc(value)) return value;
+    using Single = std::numeric_limits<float>;
+    if (kDoubleBits - dropped_bits_ <= Single::digits && std::abs(value) < Single::min()) return 0;
     const uint64_t unit = uint64_t{1} << dropped_bits_;
     return std::bit_cast<double>((std::bit_cast<uint64_t>(value) + unit / 2) & ~(unit - 1));
   }

@@ -134,7 +134,11 @@ TEST_CASE("memory stays flat over 1,000 compiles") {
     return resident;
   };
   const int64_t before = resident_pages_after(100);
-  CHECK(resident_pages_after(1000) - before < 250);
+  [[maybe_unused]] const int64_t growth = resident_pages_after(1000) - before;
+  // That sanitizer holds freed memory back, and looks for leaks itself.
+#if !__has_feature(address_sanitizer)
+  CHECK(growth < 250);
+#endif
 }
 
 TEST_CASE("threads can compile at once, into one cache") {

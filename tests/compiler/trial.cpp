@@ -173,8 +173,8 @@ class Examiner {
       features_.insert("redrawn");
     }
     throw std::runtime_error(
-        fmt::format("{} is off by {:.2g} of its size, {:.2g} times what rounding explains, {}", worst.output,
-                    worst.error, worst.excess, variant));
+        fmt::format("{} is off by {:.2g} of its size ({:.2g}), {:.2g} times what rounding explains, {}",
+                    worst.output, worst.error, worst.size, worst.excess, variant));
   }
 
   void note_statuses(const Values& outputs) {

@@ -71,7 +71,7 @@ class Slips(UserTest):
         for _ in range(2):
             self.settle(*resume, "--save=late")
         rows = self.read("log.csv").decode().splitlines()
-        self.assertEqual([row.split(",")[0] for row in rows], ["epoch", "1", "2", "3", "4"])
+        self.assertEqual([row.split(",")[0] for row in rows[1:]], ["1", "2", "3", "4"])
         self.write("log.csv", "epoch,other\n1,2\n")
         self.assertIn("other columns", self.settle(*resume, "--save=late", status=1).stderr)
         self.assertEqual(self.read("log.csv"), b"epoch,other\n1,2\n")

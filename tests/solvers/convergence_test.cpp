@@ -66,19 +66,20 @@ void check_fixed_point(const Behaviour& behaviour, const Result& result, int64_t
   if (behaviour.first == expected) CHECK(result.steps.get(sample) == 0);
 }
 
-TEST_CASE("a cube-root node decays to 0 in f32, although its product underflows first") {
-  Network network = network_of(R"(
+TEST_CASE("a node decays to 0 in f32, although its products underflow first") {
+  for (const std::string node : {"cube_root_node", "sigmoidal_node"}) {
+    Network network = network_of(R"(
 use nodes
 input first
 pair a <-> b
-potential 0.2 * cube_root_node(a, a, b)
 start a = first
 start b = first
-)",
-                               Precision::F32);
-  const Result result = solve(network, "damped", {{"first", column({0.5})}}, {.max_steps = 2000});
-  CHECK(status_of(result) == "converged");
-  CHECK(std::abs(result.units.at("a").get(0)) < 1e-12);
+potential 0.2 * )" + node + "(a, a, b)");
+    const Result result =
+        solve(network, "damped", {{"first", column({0.5})}}, {.rate = 0.5, .max_steps = 2000});
+    CHECK_MESSAGE(status_of(result) == "converged", node);
+    CHECK(std::abs(result.units.at("a").get(0)) < 1e-12);
+  }
 }
 
 TEST_CASE("each behaviour gets its status, and what converges is at the fixed point") {

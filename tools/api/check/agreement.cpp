@@ -98,7 +98,7 @@ Disagreement Reference::compare(const std::string& name, const std::vector<doubl
     if (!coarse_) coarse_ = interpret::interpret(graph_, given_, batch_, rounding.coarse_bits);
     allowed += kMargin * distance(name, coarse_->at(name));
   }
-  return {name, gap / scale, std::isinf(allowed) ? 0 : gap / allowed};
+  return {name, gap / scale, std::isinf(allowed) ? 0 : gap / allowed, scale};
 }
 
 Disagreement Reference::compare(const Values& got) {

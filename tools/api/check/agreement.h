@@ -12,6 +12,7 @@ struct Disagreement {
   std::string output;
   double error = 0;   // relative to the output's largest value
   double excess = 0;  // the error as a multiple of what rounding could explain
+  double size = 0;    // that largest value
 
   bool is_fault() const { return excess > 1; }
 };
