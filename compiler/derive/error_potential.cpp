@@ -45,7 +45,8 @@ Expr only_unit(Expr e, Degrees& degrees) {
 }
 
 Expr is_zero(Expr x) { return ir::apply(Op::Equal, {x, zero_like(x)}); }
-Expr log_size(Expr x) { return ir::apply(Op::Log, {ir::apply(Op::Abs, {x})}); }
+Expr size(Expr x) { return ir::apply(Op::Abs, {x}); }
+Expr log_size(Expr x) { return ir::apply(Op::Log, {size(x)}); }
 
 struct Quadrature {
   ir::Array nodes;
@@ -73,6 +74,7 @@ Quadrature quadrature(ir::Context& context) {
 struct InducedInput {
   Expr value;   // G
   Expr growth;  // x G', for x other than 0
+  Expr scale;   // of the terms that make them, and so of their rounding
 };
 
 // G = -x * (the integral of E'(s) / s^2 from sign(x) to x). With s = sign(x) |x|^t, that is
@@ -85,20 +87,20 @@ InducedInput induced_input(Expr error_slope, Expr x) {
   const Expr s = ir::apply(Op::Sign, {x}) * ir::apply(Op::Exp, {t * log_size(x)});
   const Expr integrand = replaced(error_slope, x, s) * ir::apply(Op::Exp, {(1.0 - t) * log_size(x)});
   const auto integral = [&](Expr of) { return ir::sum(over, ir::read(rule.weights, over) * of); };
+  const Expr moving = x * plus(derivative(integrand, x), zero_like(x));
   return {ir::where(is_zero(x), replaced(error_slope, x, zero_like(x)), -log_size(x) * integral(integrand)),
-          -integral(integrand) - log_size(x) * integral(x * plus(derivative(integrand, x), zero_like(x)))};
+          -integral(integrand) - log_size(x) * integral(moving), integral(size(integrand) + size(moving))};
 }
 
 // The gradient is right only where G - x G' = E'. A kink, a pole or a steep stretch between sign(x) and x
 // defeats the quadrature, and breaks that.
 Expr doubt_of(const InducedInput& input, Expr error_slope, Expr x) {
-  constexpr double kRelative = 1e-3;
-  constexpr double kAbsolute = 1e-5;
-  const auto size = [](Expr e) { return ir::apply(Op::Abs, {e}); };
-  const Expr miss = input.value - input.growth - error_slope;
-  const Expr holds =
-      ir::apply(Op::LessEqual, {size(miss), kRelative * (size(error_slope) + size(input.value)) + kAbsolute});
-  return ir::where(ir::apply(Op::Or, {is_zero(x), holds}), zero_like(x), ir::number(x, std::nan("")));
+  constexpr double kAllowed = 1e-3;
+  constexpr double kRounding = 1e-5;
+  const Expr miss = size(input.value - input.growth - error_slope);
+  const Expr allowed = kAllowed * (size(error_slope) + size(input.value)) + kRounding * input.scale;
+  // G' needs E'', which can overflow where G is sound. The comparison then fails, as it does at x = 0.
+  return ir::where(ir::apply(Op::Less, {allowed, miss}), ir::number(x, std::nan("")), zero_like(x));
 }
 
 // Whether it is plain from its form that an expression is above 0, or at least not below.
@@ -182,7 +184,12 @@ ErrorSolver::Solution ErrorSolver::by_linearity(Expr e) {
     std::vector<Expr> scaling;
     for (Expr factor : e->operands) (degrees_.scales(factor) ? scaling : fixed).push_back(factor);
     if (scaling.size() != 1) return {};
-    return mapped(solve(scaling[0]), [&](Expr x) { return ir::multiply(*e->context, fixed) * x; });
+    const Expr factor = ir::multiply(*e->context, fixed);
+    const Solution inner = solve(scaling[0]);
+    if (!inner) return {};
+    // A term that is masked out cannot fail.
+    return ErrorPotential{factor * inner->value, factor * inner->surrogate,
+                          guarded(is_nonzero(factor), inner->doubt)};
   }
   if (e->op == Op::Where && !degrees_.scales(e->operands[0])) {
     const Solution then = solve(e->operands[1]);

@@ -24,7 +24,9 @@ std::string explain(const loops::ExternalArray& array) {
   const bool is_updated = array.written && array.role != SETTLE_OUTPUT;
   const std::string_view advice = array.name == kBatchScale           ? ". Set it to 1 / batch"
                                   : array.name.starts_with("random/") ? ". Fill it from settle_random_key"
-                                                                      : "";
+                                  : array.name.starts_with("gradient/") && !array.written
+                                      ? ". Fill it with the gradient"
+                                      : "";
   return fmt::format("{}{}: {}{}{}", array.name, shape, kRoles.at(array.role),
                      is_updated ? ", updated in place" : "", advice);
 }

@@ -148,4 +148,11 @@ Verdict require_finite(Verdict verdict, std::span<const Array> arrays) {
   return verdict;
 }
 
+Verdict blame_quadrature(Verdict verdict, Array doubt) {
+  const Expr status = require_finite(verdict, std::span(&doubt, 1)).status;
+  const Expr is_to_blame = below(verdict.status, status);
+  return {status, verdict.residual,
+          ir::where(is_to_blame, number(status, SETTLE_CULPRIT_QUADRATURE), verdict.culprit)};
+}
+
 }  // namespace settle::graph

@@ -30,4 +30,7 @@ Verdict blame_derived(const System& system, Verdict verdict, const State& state)
 // `verdict`, or SETTLE_NOT_FINITE if any of these arrays is not finite.
 Verdict require_finite(Verdict verdict, std::span<const ir::Array> arrays);
 
+// Fails a sample that is otherwise well, if the phase's doubt is NaN.
+Verdict blame_quadrature(Verdict verdict, ir::Array doubt);
+
 }  // namespace settle::graph

@@ -21,6 +21,7 @@ struct Run {
   System system;
   Relaxation relaxation;
   std::vector<Array> needed;  // what the job reads of it, in the model's terms; each must be finite
+  bool gives_gradient = false;
 
   Array at_end(Array array) const {
     return system.at(relaxation.state, relaxation.last_step)(system.resolved(array));
@@ -150,7 +151,9 @@ class JobBuilder {
     Expr counts = ir::constant(context_, 1);
     for (const auto& [phase, run] : runs_) {
       const std::string& name = run.system.phase.name;
-      const Verdict verdict = judge(run);
+      Verdict verdict = judge(run);
+      if (run.gives_gradient && run.system.phase.doubt)
+        verdict = blame_quadrature(verdict, run.at_end(run.system.phase.doubt));
       output("status/" + name, verdict.status);
       output("steps/" + name, run.relaxation.steps);
       output("culprit/" + name, verdict.culprit);
@@ -273,7 +276,7 @@ class JobBuilder {
       if (weights[p] == 0) continue;
       Run& weighted = run(p);
       const derive::Phase& phase = model_.phases[p];
-      if (phase.doubt && (by_parameters || request_.input_gradients)) weighted.needed.push_back(phase.doubt);
+      weighted.gives_gradient = by_parameters || request_.input_gradients;
       BatchTotal total(ir::read(counts));
       for (size_t k = 0; by_parameters && k < phase.parameter_gradients.size(); ++k) {
         const Array gradient = phase.parameter_gradients[k];

@@ -10,8 +10,6 @@ using ir::Array;
 using ir::Expr;
 using ir::Op;
 
-constexpr int64_t kDefaultStepLimit = 1000;
-
 class Relaxer {
  public:
   Relaxer(const System& system, Precision precision, int trace_steps, bool watches)
@@ -95,7 +93,8 @@ class Relaxer {
     throw dsl::CompileError(
         *system_.model.program, system_.solver.span.file >= 0 ? system_.solver.span : phase.source->span,
         "phase '" + phase.name + "' draws or names 'step', so it cannot run to a tolerance",
-        "give it a number of steps; to settle afterwards, add a phase that starts from it");
+        "it needs `steps`, and no --tol or --max-steps; to settle afterwards, add a phase that starts from "
+        "it");
   }
 
   // Each trip tests the state and then moves it, so there is one more trip than there are steps.

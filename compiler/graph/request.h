@@ -14,7 +14,8 @@
 //                                                  Training gives no objective, and a residual only under
 //                                                  `tol`
 //   residual/PHASE, culprit/PHASE                  the same: the worst relative residual, and the place in
-//                                                  Model::units of the array that has it
+//                                                  Model::units of the array that has it (or
+//                                                  SETTLE_CULPRIT_QUADRATURE)
 //   fault_step/PHASE        output under `watch_steps`: the first step that was not finite, or the last
 //   unit/PHASE/UNIT, F/UNIT, report/NAME, input_gradient/INPUT       outputs, for each sample
 //   trace/PHASE/UNIT [steps, ...], residuals/PHASE/UNIT [steps]      the same, under `trace_steps`
@@ -34,6 +35,8 @@
 #include "compiler/derive/model.h"
 
 namespace settle::graph {
+
+inline constexpr int64_t kDefaultStepLimit = 1000;
 
 enum class Precision { F32, F64, BF16 };
 

@@ -20,6 +20,9 @@ typedef enum {
   SETTLE_NOT_FINITE
 } settle_status;
 
+/* What culprit/PHASE holds, in place of an array, where the quadrature of an error has failed. */
+enum { SETTLE_CULPRIT_QUADRATURE = -1 };
+
 typedef enum {
   SETTLE_PARAMETER,
   SETTLE_INPUT,

@@ -28,10 +28,17 @@ void add(PhaseTally& total, const PhaseTally& part) {
 }  // namespace
 
 std::string describe(const Failure& failure, const Names& names) {
+  if (failure.unit == SETTLE_CULPRIT_QUADRATURE) {
+    return fmt::format(
+        "sample {} ended as {} in phase '{}': the quadrature of an error met a kink, a pole or a steep "
+        "stretch\n"
+        "  hint: write 'error held', which needs no quadrature",
+        failure.sample, settle_status_name(failure.status), names.phases[failure.phase]);
+  }
   std::string text = fmt::format("sample {} ended as {} in phase '{}' {} step {}", failure.sample,
                                  settle_status_name(failure.status), names.phases[failure.phase],
                                  failure.step_is_bound ? "by" : "at", failure.step);
-  if (failure.unit >= 0 && failure.unit < std::ssize(names.units)) {
+  if (failure.unit < std::ssize(names.units)) {
     text += fmt::format(", in the array '{}'", names.units[failure.unit]);
   }
   if (failure.status != SETTLE_NOT_FINITE && failure.residual > 0) {
@@ -84,7 +91,7 @@ std::optional<Failure> Monitor::failure(int64_t row) const {
     const int step = is_not_finite && slots.fault_step != Runner::kAbsent ? slots.fault_step : slots.steps;
     return Failure{.status = static_cast<settle_status>(status),
                    .phase = slots.phase,
-                   .unit = slots.culprit == Runner::kAbsent ? -1 : static_cast<int>(read(slots.culprit, row)),
+                   .unit = static_cast<int>(read(slots.culprit, row)),
                    .sample = row,
                    .step = static_cast<int64_t>(read(step, row)),
                    .residual = read(slots.residual, row),

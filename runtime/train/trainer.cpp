@@ -117,6 +117,7 @@ void Trainer::keep_fallback() {
     fallback_ = {clone_arrays(parameters_->all()), clone_arrays(state_)};
   }
   fallback_.place = place_;
+  untried_ = false;
 }
 
 int64_t Trainer::relax(int64_t own_rows, int64_t batch) {
@@ -150,7 +151,7 @@ bool Trainer::step(bool wish_to_stop) {
     }
   }
   // The update that ended an epoch may be the very one that broke the weights.
-  if (std::exchange(untried_, false) && !too_many(news.failed, batch)) keep_fallback();
+  if (untried_ && !too_many(news.failed, batch)) keep_fallback();
   judge(batch, news.failed);
   // With no gradient at all, momentum and decay would still move the weights.
   if (news.failed < batch) learn(own);
@@ -208,7 +209,8 @@ void Trainer::verify() {
     if (!find_not_finite(values)) continue;
     const std::string message = fmt::format(
         "training stopped in epoch {}: the parameter '{}' was not finite after update {}, so the weights are "
-        "those of update {}\n  hint: lower the learning rate",
+        "those of update {}\n  hint: lower the learning rate, or look for an infinite slope, such as that of "
+        "sqrt at 0",
         place_.epoch + 1, name, place_.update, fallback_.place->update);
     fall_back();
     throw ConvergenceError(message);

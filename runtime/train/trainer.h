@@ -63,7 +63,8 @@ class Trainer {
   void rewind();
   // If a weight is not finite, falls back and throws ConvergenceError.
   void verify();
-  // Returns to the last end of an epoch whose weights the next batch bore out, or else to the start.
+  // Returns to the first weights at which a batch converged since an epoch last ended, or else to earlier
+  // such.
   void fall_back();
   bool too_many(int64_t failed, int64_t samples) const;
   // Falls back, and throws ConvergenceError.
@@ -103,7 +104,7 @@ class Trainer {
   std::map<std::string, int> report_slots_;
   std::vector<double> report_sums_;  // by slot
   Checkpoint fallback_;
-  bool untried_ = false;  // an epoch has ended, and no batch has met its weights
+  bool untried_ = false;  // an epoch has ended, and no batch has converged since
 };
 
 }  // namespace settle::train

@@ -150,5 +150,13 @@ TEST_CASE("check does not blame a gradient for a kink, or for a sample that has 
   CHECK(partly.phases[0].gradients.at(0).finding == Finding::Passed);
 }
 
+TEST_CASE("check fails a gradient that is not finite, and warns of a solver that never arrives") {
+  const CheckResult infinite = check_text("param w[2]\nunit z\nenergy (z - 1)^2 / 2 + sqrt(sum(i: w[i]^2))");
+  CHECK(mentions(infinite.failures, "the gradient of w is not finite"));
+  const CheckResult swinging = check_text(
+      "param w ~ uniform(1, 2)\nunit z\nenergy (z - w)^2 / 2 + z^2 / 2\nsolve damped(max_steps = 99)");
+  CHECK(mentions(swinging.warnings, "own solver leaves the gradient"));
+}
+
 }  // namespace
 }  // namespace settle::test

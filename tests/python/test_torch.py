@@ -72,3 +72,50 @@ def test_sampling_follows_the_seed_of_torch():
     assert torch.equal(layer(scale), first) and not torch.equal(first, second)
     first.sum().backward()
     assert torch.allclose(scale.grad, first)
+
+
+LOOKUP = """
+input x[3]
+index at[3] < 3
+param keys[3] ~ uniform(1, 2)
+unit z[3]
+rule z[i] = keys[i]^2 * x[at[i]]
+"""
+
+
+def lookup_network(table=(0, 1, 2)):
+    network = settle.Network.from_text(LOOKUP)
+    network.assign({"at": table})
+    return network
+
+
+def test_layers_of_one_network_share_their_weights():
+    network = lookup_network()
+    layers = torch.nn.ModuleList([Layer(network, "z"), Layer(network, "z"), Layer(lookup_network(), "z")])
+    assert len(list(layers.parameters())) == 2
+    assert layers[0].weights["keys_"] is layers[1].weights["keys_"]
+
+
+def test_a_state_dict_holds_the_tables():
+    saved, other = Layer(lookup_network((2, 0, 1)), "z"), Layer(lookup_network(), "z")
+    other.load_state_dict(saved.state_dict())
+    x = torch.tensor([1.0, 2, 3])
+    assert torch.equal(other(x), saved(x))
+
+
+def test_the_gradient_is_at_the_weights_of_the_forward_pass():
+    network = lookup_network()
+    layer = Layer(network, "z")
+    before = torch.tensor(network.parameters["keys"])
+    output = layer(torch.ones(3))
+    network.parameters["keys"] = [9, 9, 9]
+    output.sum().backward()
+    assert torch.allclose(layer.weights["keys_"].grad, 2 * before)
+
+
+def test_a_second_derivative_is_refused_and_an_overflow_is_passed_on():
+    layer, x = Layer(lookup_network(), "z"), torch.ones(3, requires_grad=True)
+    with pytest.raises(settle.UsageError, match="no second derivative"):
+        torch.autograd.grad(layer(x).sum(), x, create_graph=True)
+    (layer(x).sum() * torch.inf).backward()
+    assert x.grad.isnan().all()

@@ -1,6 +1,7 @@
 """A slip on the command line, or a run that goes wrong, gives no false figure and loses no good weights."""
 
 import json
+import re
 import struct
 
 from support import UserTest
@@ -53,6 +54,17 @@ class Slips(UserTest):
             self.assertEqual(
                 self.result("eval", "runaway.ign", "--data=x.csv", "--load=run")["unconverged"], 0
             )
+
+    def test_one_bad_sample_costs_no_good_epoch(self):
+        self.write("gain.ign", RUNAWAY.replace("x + w * z", "1 + x * w * z"))
+        self.write("x.csv", "x\n50\n" + "1\n" * 127)
+        train = ["train", "gain.ign", "--data=x.csv", "--batch=1", "--no-shuffle", "--lr=5e-6", "--epochs=40"]
+        message = self.settle(*train, status=2).stderr
+        stopped, kept = (
+            int(re.search(rf"{words} (\d+)", message)[1]) for words in ["before update", "those of update"]
+        )
+        self.assertGreater(stopped, 3 * 128)
+        self.assertLess(stopped - kept, 2 * 128)
 
     def test_weights_are_scored_on_the_classes_that_they_learned(self):
         trained = self.result(*TRAIN, "--epochs=30", "--save=run")

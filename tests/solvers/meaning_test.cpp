@@ -100,11 +100,27 @@ error x * B
 error )" + error,
                          {{"x", column({x})}});
   };
-  for (const char* error : {"-0.7 * log(O) - 0.3 * log(1 - O)", "sqrt((O - 0.8)^2 + 1e-6)", "relu(O - 0.8)"})
-    CHECK_MESSAGE(status_of(at(error, 2)) == "not_finite", std::string(error));
+  for (const char* error : {"-0.7 * log(O) - 0.3 * log(1 - O)", "sqrt((O - 0.8)^2 + 1e-6)", "relu(O - 0.8)",
+                            "relu(1e-7 * (O - 0.8))"}) {
+    const Result failed = at(error, 2);
+    CHECK_MESSAGE(status_of(failed) == "not_finite", std::string(error));
+    CHECK(failed.tally.first_failure.value().unit == SETTLE_CULPRIT_QUADRATURE);
+  }
+  CHECK(status_of(at("(x - 2) * relu(O - 0.8)", 2)) == "converged");
+  CHECK(status_of(at("log(1 + exp(O))", 100)) == "converged");
+  CHECK(status_of(at("log(exp(O - 1) + exp(1 - O))", 3.33334)) == "converged");
   CHECK(at("relu(O - 0.8)", 5).gradients.at("w").get(0) == relatively(2 * 5 * (1 - 1.5), 1e-3));
   CHECK(at("log(1 + O^2)", 2).gradients.at("w").get(0) ==
         relatively(2 * 2 * -0.6 * std::log(2 * 0.36 / 1.36), 1e-4));
+}
+
+TEST_CASE(
+    "a gradient that is not finite is not returned, and weights that could not be loaded are not saved") {
+  Network network = network_of("param w[2] nonnegative\nunit z\nenergy (z - 1)^2 / 2 + sqrt(sum(i: w[i]^2))");
+  CHECK_THROWS_WITH(network.relax({}, {.parameter_gradients = true}),
+                    Contains("gradient by 'w' is not finite"));
+  network.parameters().at("w").set(1, -1);
+  CHECK_THROWS_WITH(network.save("absent/w.safetensors"), Contains("w[1] is -1"));
 }
 
 }  // namespace

@@ -168,6 +168,12 @@ Result Engine::call(Variant variant, const Arrays& given, const CallOptions& ask
   if (result.tally.first_failure && !asked.keep_going) {
     throw ConvergenceError(train::describe(*result.tally.first_failure, names));
   }
+  // A slope that no sample has a part in, as that of a penalty on the weights, can fail with no sample
+  // failing.
+  for (const auto& [name, gradient] : result.gradients) {
+    if (!asked.keep_going && data::find_not_finite(gradient))
+      throw ConvergenceError(fmt::format("the gradient by '{}' is not finite", name));
+  }
   return result;
 }
 

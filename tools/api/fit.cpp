@@ -1,4 +1,6 @@
 // A training run: its epochs, evaluations and checkpoints.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "tools/api/detail/recipe.h"
@@ -35,6 +37,7 @@ class Run {
   const detail::Recipe recipe_;
   const std::filesystem::path path_;
   std::map<std::string, Split> splits_;
+  train::Rows probed_;
   std::optional<train::Runner> step_;
   std::optional<train::Runner> update_;
   std::optional<train::Trainer> trainer_;
@@ -60,6 +63,8 @@ Run::Run(detail::Engine& engine, const Dataset& data, const FitOptions& options)
     engine.options.seed = recipe_.plan.seed;
     engine.parameters.assign(recipe_.resumed->parameters);
   }
+  const int64_t stride = (std::ssize(partition.kept) + kProbedSamples - 1) / kProbedSamples;
+  for (int64_t k = 0; k < std::ssize(partition.kept); k += stride) probed_.push_back(partition.kept[k]);
   start_trainer(std::move(partition.kept));
   engine.classes = data.classes;
   engine.untrained.clear();
@@ -147,10 +152,7 @@ bool Run::learns_from_fixed_steps() const {
 
 // The phases that learn, on some of the training samples.
 Tally Run::probe() {
-  const Split& all = splits_["train"];
-  const Split some = all.samples <= kProbedSamples
-                         ? all
-                         : train::select(all, train::hold_out(all.samples, kProbedSamples).held_out);
+  const Split some = train::select(splits_["train"], probed_);
   return engine_
       .evaluate({.goal = graph::Goal::Gradient, .objectives = true}, some, {.solver = options_.solver})
       .tally;

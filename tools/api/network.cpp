@@ -139,6 +139,8 @@ Arrays Network::load(const std::filesystem::path& path) {
 void Network::save(const std::filesystem::path& path, bool overwrite) {
   const std::scoped_lock lock(engine_->mutex);
   detail::require_checkpoint_name(path);
+  // They can be written to unchecked, and such a file could not be loaded.
+  engine_->parameters.assign(engine_->parameters.all());
   if (!overwrite) detail::refuse_to_overwrite(path);
   train::write_checkpoint(
       path, {.parameters = engine_->parameters.all(), .run = engine_->identity(engine_->classes)},

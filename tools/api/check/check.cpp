@@ -102,8 +102,20 @@ class Checker {
       warn("in phase '{}', only {} of {} samples reached a fixed point", phase.name,
            phase.fixed_point->samples, subject_.samples);
     }
+    // Otherwise it is the sum over the phases that matters.
+    const bool stands_alone = !program_.learn || !subject_.options.phase.empty();
+    if (stands_alone && phase.budget_distance > kFarFromTheGradient) {
+      warn(
+          "in phase '{}', the program's own solver leaves the gradient {:.0f}% away from that at the fixed "
+          "point",
+          phase.name, 100 * *phase.budget_distance);
+    }
     for (const GradientCheck& gradient : phase.gradients) {
-      if (gradient.finding == Finding::Failed) {
+      if (!std::ranges::all_of(gradient.probes,
+                               [](const GradientProbe& probe) { return std::isfinite(probe.gradient); })) {
+        fail("in phase '{}', the gradient of {} is not finite at these values", phase.name,
+             gradient.parameter);
+      } else if (gradient.finding == Finding::Failed) {
         fail("in phase '{}', the gradient of {} differs from finite differences, by {:.2g} of its size",
              phase.name, gradient.parameter, gradient.error);
       } else if (gradient.finding == Finding::Undecided) {

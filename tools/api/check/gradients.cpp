@@ -139,6 +139,7 @@ class Prober {
   GradientProbe probe(const std::string& parameter, const Vector& direction, double gradient,
                       double typical) {
     const double size = std::sqrt(dot(centre_, centre_) / static_cast<double>(centre_.size()));
+    if (!std::isfinite(gradient)) return {.gradient = gradient, .finding = Finding::Failed};
     GradientProbe probe{.gradient = gradient, .finding = Finding::Undecided};
     double least_gap = std::numeric_limits<double>::infinity();
     for (const double step : kSteps) {

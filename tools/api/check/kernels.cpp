@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "compiler/expr/cost.h"
-#include "compiler/expr/rewrite.h"
 #include "tools/api/check/parts.h"
 
 namespace settle::check {
@@ -10,7 +9,6 @@ namespace {
 
 constexpr double kInterpretedOperations = 1e8;  // a second or two
 constexpr int64_t kFewestSteps = 12;            // too many to be unrolled, so that a loop stays one
-constexpr int64_t kUsualStepLimit = 1000;
 constexpr double kLooseTolerance = 1e-2;
 // Rounding may put a value on the other side of a threshold. That goes away with other values; a fault does
 // not.
@@ -26,7 +24,7 @@ int64_t affordable_steps(const Subject& subject, const graph::Request& request) 
 
 // Gives whether it changed anything.
 bool cap_steps(dsl::Solver& solver, int64_t cap) {
-  if (solver.steps.value_or(solver.max_steps.value_or(kUsualStepLimit)) <= cap) return false;
+  if (solver.steps.value_or(solver.max_steps.value_or(graph::kDefaultStepLimit)) <= cap) return false;
   if (solver.steps) {
     solver.steps = cap;
   } else {
@@ -48,15 +46,6 @@ Values jittered(Subject& subject) {
   return values;
 }
 
-// The interpreter reads state that the optimiser has shown the kernel not to need.
-Values with_all_state(Values values, const ir::Graph& graph, int64_t samples) {
-  for (const ir::Array array : ir::reachable(graph)) {
-    if (array->kind != ir::ArrayKind::Variable || array->role != ir::Role::State) continue;
-    values.try_emplace(array->name, ir::element_count(array->shape) * (array->per_sample ? samples : 1));
-  }
-  return values;
-}
-
 KernelCheck check_kernel(Subject& subject, std::string name, graph::Request request) {
   request.precision = subject.precision;
   KernelCheck check{std::move(name)};
@@ -70,9 +59,8 @@ KernelCheck check_kernel(Subject& subject, std::string name, graph::Request requ
   const bool is_relax = request.goal == graph::Goal::Relax;
   Kernel kernel = subject.compile(job, request, is_relax ? subject.samples : subject.engine.default_batch());
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Values given = with_all_state(
-        kernel.complete(attempt == 0 ? subject.values() : jittered(subject), subject.samples, attempt),
-        job.graph, subject.samples);
+    const Values given =
+        kernel.complete(attempt == 0 ? subject.values() : jittered(subject), subject.samples, attempt);
     const Disagreement worst = Reference(job.graph, given, subject.samples, request.precision)
                                    .compare(kernel.run(given, subject.samples));
     check.output = worst.output;
