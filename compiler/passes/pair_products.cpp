@@ -1,6 +1,6 @@
 // bf16 keeps 8 bits, and the gradient is a small difference between nearby states. So a product W x is taken
 // as W x0 + W (x - x0), from the latest product by the same matrix, and rounding is relative to the
-// difference.
+// difference. Each sample does so only where x0 is near x.
 #include <array>
 #include <bit>
 #include <map>
@@ -44,6 +44,12 @@ Expr packed_halves(Expr e, Index along) {
   };
   const Expr exists = apply(Op::Less, {value_of(k + half), constant(context, double(extent))});
   return enclose(apply(Op::PackPair, {at(k), where(exists, at(k + half), constant(context, 0))}));
+}
+
+// A base that is far larger than the vector, as activity is than feedback, would bury it in rounding.
+Expr nearness(Expr vector, Expr base, Index along) {
+  const auto size = [&](Expr e) { return reduce(Reducer::Max, std::array{along}, apply(Op::Abs, {e})); };
+  return enclose(apply(Op::LessEqual, {4 * size(vector - base), size(vector)}));
 }
 
 class PairRewriter : public Rewriter {
@@ -102,11 +108,14 @@ class PairRewriter : public Rewriter {
 
     const auto base = bases.find(matrix);
     const bool has_base = base != bases.end() && base->second.value->shape == array->shape;
-    const Expr change = enclose(has_base ? vector - base->second.vector : vector);
+    const Expr zero = number(vector, 0);
+    const Expr is_near = has_base ? nearness(vector, base->second.vector, along) : zero;
+    const Expr change = enclose(has_base ? vector - where(is_near, base->second.vector, zero) : vector);
     const Index pairs = axis(*array->context, int(rank), (along->high + 2) / 2);
     const Expr product = sum(
         std::array{pairs}, apply(Op::DotPair, {packed_halves(matrix, along), packed_halves(change, along)}));
-    const Array value = map(array->shape, has_base ? read(base->second.value) + product : product);
+    const Array value =
+        map(array->shape, has_base ? where(is_near, read(base->second.value), zero) + product : product);
     bases[matrix] = {vector, value};
     return value;
   }

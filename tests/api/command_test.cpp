@@ -238,7 +238,14 @@ TEST_CASE("a run that signals cut short gives the bytes of an unbroken one") {
 
 #ifdef SETTLE_MPIEXEC
 Outcome under_mpi(const Shell& shell, const std::string& ranks, const Words& words) {
-  const Words launch{SETTLE_MPIEXEC, "--allow-run-as-root", "--oversubscribe", "-n", ranks, SETTLE_PROGRAM};
+  // Open MPI keeps memory to the end, which a sanitizer would take for leaks.
+  const Words launch{"LSAN_OPTIONS=detect_leaks=0",
+                     SETTLE_MPIEXEC,
+                     "--allow-run-as-root",
+                     "--oversubscribe",
+                     "-n",
+                     ranks,
+                     SETTLE_PROGRAM};
   return shell.wait(shell.start(launch + words));
 }
 

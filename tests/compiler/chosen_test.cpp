@@ -79,6 +79,19 @@ learn minimize main with sgd(lr = 1)
       {.source = network + "solve sweep(steps = 1, order = [each(z)])", .goal = Goal::Gradient});
 }
 
+TEST_CASE("in bf16, a faint vector is not lost behind a large one that met the same matrix") {
+  try_every_variant({.source = R"(
+input x[48]
+param W[48, 48] ~ normal(0, 0.1)
+unit large[48]
+unit faint[48]
+start large[j] = sum(i: W[i, j] * x[i])
+start faint[j] = sum(i: W[i, j] * tanh(large[i] / 1000))
+solve damped(steps = 0)
+)",
+                     .precision = Precision::BF16});
+}
+
 TEST_CASE("scalar code stays within an axis whose last block is short") {
   try_every_variant(
       {.source =
