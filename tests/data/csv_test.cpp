@@ -63,6 +63,7 @@ TEST_CASE("faulty or ambiguous CSV is refused with its row and cause") {
       {header + "1,2,nan\n", "is not a finite number"},
       {header + "1,2,1e999\n", "out of the range"},
       {"id,x[0],x[1],y\na,1,2,3\nb,1,2,3\nTotal:,2,4,6\n", "row 4 looks like a summary"},
+      {"id,x[0],x[1],y\n#1,1,2,3\n#2,1,2\n", "row 3 starts with # as the samples do"},
       {"id,x[0],x[1],y\n1,1,2,3\n#2,1,2,999\n", "row 3 starts with #"},
       {header + "\"a\",1,2,3\n", "row name"},
       {header + "1,2\n", "row 2 has 2 cells, but the header has 3"},

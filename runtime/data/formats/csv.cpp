@@ -183,10 +183,12 @@ void read_samples(std::string_view text, const std::vector<InputSpec>& inputs, T
   CsvNumbers numbers;
   bool ends_in_summary = false;
   std::vector<int64_t> marked_rows;
+  std::vector<int64_t> comments;
   while (rows.next()) {
     if (rows.cells()[0].starts_with('#')) {
-      if (rows.cells().size() < header.size()) continue;
-      marked_rows.push_back(rows.line());
+      const bool is_short = rows.cells().size() < header.size();
+      (is_short ? comments : marked_rows).push_back(rows.line());
+      if (is_short) continue;
     }
     read_sample(rows, header, numbers, fields);
     table.text_rows.push_back(rows.line());
@@ -195,6 +197,8 @@ void read_samples(std::string_view text, const std::vector<InputSpec>& inputs, T
   // If all rows have the mark, it is part of their names.
   if (!marked_rows.empty() && marked_rows.size() < table.text_rows.size())
     fail("row {} starts with #, and could be a comment or a sample; remove the row or the #", marked_rows[0]);
+  if (!marked_rows.empty() && !comments.empty())
+    fail("row {} starts with # as the samples do, but has too few cells", comments[0]);
   if (ends_in_summary) {
     fail("row {} looks like a summary of the others; remove it, or rename it if it is a sample",
          table.text_rows.back());
