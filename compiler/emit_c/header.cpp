@@ -16,19 +16,20 @@ const char* real_type(const LibraryKernel& kernel) {
   return kernel.module.real_bytes == 4 ? "float" : "double";
 }
 
+std::string_view advice_for(const loops::ExternalArray& array) {
+  if (array.name == kBatchScale) return ". Set it to 1 / batch";
+  if (array.name.starts_with("random/")) return ". Fill it from settle_random_key";
+  return array.name.starts_with("gradient/") && !array.written ? ". Fill it with the gradient" : "";
+}
+
 std::string explain(const loops::ExternalArray& array) {
   constexpr std::array kRoles = {
       "parameter", "input", "table of subscripts", "setting", "state, zero at first", "output"};
   std::string shape = array.per_sample ? "[batch]" : "";
   for (const int64_t size : array.shape) shape += fmt::format("[{}]", size);
   const bool is_updated = array.written && array.role != SETTLE_OUTPUT;
-  const std::string_view advice = array.name == kBatchScale           ? ". Set it to 1 / batch"
-                                  : array.name.starts_with("random/") ? ". Fill it from settle_random_key"
-                                  : array.name.starts_with("gradient/") && !array.written
-                                      ? ". Fill it with the gradient"
-                                      : "";
   return fmt::format("{}{}: {}{}{}", array.name, shape, kRoles.at(array.role),
-                     is_updated ? ", updated in place" : "", advice);
+                     is_updated ? ", updated in place" : "", advice_for(array));
 }
 
 class KernelSection {

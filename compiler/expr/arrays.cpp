@@ -225,7 +225,7 @@ Array sort_by(Index key, int64_t points, int64_t keys) {
 }
 
 Index sorted_point(Array sort, Index position) {
-  return lookup(sort, {position + (sort->shape[0] - sort->domain[0])}, sort->domain[0]);
+  return lookup(sort, {position + (key_count(sort) + 1)}, sort->domain[0]);
 }
 
 Array sum_of_runs(Shape shape, Array sort, Expr body) {

@@ -63,6 +63,7 @@ Array map(Shape shape, Expr body);  // map(a->shape, read(a)) is a
 Expr enclose(Expr e);
 // `key` is in axis 0, which runs over the points, and is clamped to 0..keys - 1.
 Array sort_by(Index key, int64_t points, int64_t keys);
+inline int64_t key_count(Array sort) { return sort->shape[0] - sort->domain[0] - 1; }
 Index sorted_point(Array sort, Index position);
 // At each element, the sum of `body` over the positions in the run of the key that is its first subscript.
 // The position is the axis after those of `shape`.

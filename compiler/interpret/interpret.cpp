@@ -116,7 +116,7 @@ class Interpreter {
   }
 
   std::vector<double> sorted(ir::Array array) {
-    std::vector<std::vector<double>> runs(array->shape[0] - array->domain[0] - 1);
+    std::vector<std::vector<double>> runs(ir::key_count(array));
     for (int64_t point = 0; point < array->domain[0]; ++point)
       runs[offset({std::ssize(runs)}, array->body->indices, {&point, 1})].push_back(
           static_cast<double>(point));

@@ -1,7 +1,5 @@
 #include "compiler/schedule/density.h"
 
-#include <algorithm>
-
 #include "compiler/expr/build.h"
 
 namespace settle::schedule {
@@ -12,7 +10,7 @@ using ir::Expr;
 using ir::Op;
 
 constexpr double kOfSparseInput = 0.2;
-// Rectified and sampled units start about half on, and learning mostly leaves fewer.
+// Rectified and sampled units start about half on.
 constexpr double kOfThreshold = 0.5;
 // What makes a zero is seldom further away, and the IR can be very deep.
 constexpr int kDeepest = 8;

@@ -1,4 +1,5 @@
 // A counting sort. It keeps the order of points that have one key, so a run is summed as a scatter would be.
+#include "compiler/expr/build.h"
 #include "compiler/schedule/routine.h"
 
 namespace settle::schedule {
@@ -8,7 +9,7 @@ Routine emit_sort(const Sort& sort) {
   RoutineBuilder routine("sort");
   loops::Builder& b = routine.b;
   const int64_t points = sort.array->domain[0];
-  const int64_t keys = sort.array->shape[0] - points - 1;
+  const int64_t keys = ir::key_count(sort.array);
   const Value out = routine.environment.pointer(sort.to);
   const auto each = [&](int64_t count, const char* name, const std::function<void(Value)>& body) {
     b.loop(b.integer(0), b.integer(count), 1, name, body);

@@ -20,6 +20,10 @@ struct Names {
 
 inline bool is_failure(double status) { return !(status < static_cast<double>(SETTLE_STEP_LIMIT)); }
 
+inline bool too_many(int64_t failed, int64_t samples, double max_failed) {
+  return static_cast<double>(failed) > max_failed * static_cast<double>(samples);
+}
+
 struct Failure {
   settle_status status = SETTLE_NOT_FINITE;
   int phase = 0;

@@ -151,7 +151,7 @@ bool Trainer::step(bool wish_to_stop) {
     }
   }
   // The update that ended an epoch may be the very one that broke the weights.
-  if (untried_ && !too_many(news.failed, batch)) keep_fallback();
+  if (untried_ && !too_many(news.failed, batch, plan_.max_failed)) keep_fallback();
   judge(batch, news.failed);
   // With no gradient at all, momentum and decay would still move the weights.
   if (news.failed < batch) learn(own);
@@ -159,10 +159,6 @@ bool Trainer::step(bool wish_to_stop) {
   place_.failed += news.failed;
   ++place_.update;
   return news.stop;
-}
-
-bool Trainer::too_many(int64_t failed, int64_t samples) const {
-  return static_cast<double>(failed) > plan_.max_failed * static_cast<double>(samples);
 }
 
 void Trainer::give_up(const std::string& reason, const Tally& tally) {
@@ -182,7 +178,7 @@ void Trainer::judge(int64_t batch, int64_t failed) {
   const int64_t recent = place_.recent + batch;
   const int64_t recent_failed = place_.recent_failed + failed;
   const bool enough = recent >= std::min(kSamplesToJudge, samples());
-  if (enough && too_many(recent_failed, recent)) {
+  if (enough && too_many(recent_failed, recent, plan_.max_failed)) {
     const Tally tally = combine(tally_, kernels_.team);
     verify();
     give_up(fmt::format("in epoch {}, before update {}: {} of the last {} samples did not converge",

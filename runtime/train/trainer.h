@@ -66,7 +66,6 @@ class Trainer {
   // Returns to the first weights at which a batch converged since an epoch last ended, or else to earlier
   // such.
   void fall_back();
-  bool too_many(int64_t failed, int64_t samples) const;
   // Falls back, and throws ConvergenceError.
   [[noreturn]] void give_up(const std::string& reason, const Tally& tally);
 

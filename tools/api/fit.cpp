@@ -179,7 +179,9 @@ void Run::conclude(FitResult& result, const EpochResult& last) {
   if (splits_.contains("validation")) result.validation = final_evaluation("validation");
   if (!options_.probe) return;
   // No batch has met the last weights, and training does not pay for the residuals of fixed steps.
-  const auto is_bad = [&](const Tally& tally) { return trainer_->too_many(tally.failed, tally.samples); };
+  const auto is_bad = [&](const Tally& tally) {
+    return train::too_many(tally.failed, tally.samples, options_.max_failed);
+  };
   const bool has_learned = trainer_->place().update > first_update_;
   const bool is_in_doubt = has_learned && (!result.evaluation || is_bad(result.evaluation->tally));
   if (!is_in_doubt && !learns_from_fixed_steps()) return;

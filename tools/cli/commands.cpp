@@ -75,7 +75,7 @@ KernelOptions kernel_options(const Arguments& arguments, const std::optional<Dat
 
 bool warn_of_failures(const Network& network, const Tally& tally, double max_failed) {
   if (tally.failed == 0) return false;
-  const bool too_many = static_cast<double>(tally.failed) > max_failed * static_cast<double>(tally.samples);
+  const bool too_many = train::too_many(tally.failed, tally.samples, max_failed);
   std::fflush(stdout);
   fmt::print(stderr, "{}: {} of {} did not converge: {}\n", too_many ? "error" : "warning", tally.failed,
              count_of(tally.samples, "sample"), network.describe_failure(tally));
